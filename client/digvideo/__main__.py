@@ -1,0 +1,3 @@
+from digvideo.cli import main
+
+main()

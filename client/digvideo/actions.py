@@ -1,0 +1,65 @@
+"""The requests that the `videos` model takes."""
+
+from typing import Annotated, ClassVar
+
+from pydantic import Base64Bytes, Field
+
+from digvideo.names import Method
+from digvideo.wire import Request
+
+MAX_FRAMES_PER_FETCH = 8
+
+
+class Action(Request):
+    action: ClassVar[str]
+
+
+class Offer(Action):
+    """Name a file. The reply is the video if the server needs no bytes, or else an upload to fill."""
+
+    action = "offer"
+    video_id: str
+    name: str = Field(max_length=1024)
+    path: str | None = Field(None, max_length=4096)
+
+
+class Write(Action):
+    """Add the `data` tensor to an upload. HTTP clients, which can send only text, fill `base64`."""
+
+    action = "write"
+    upload_id: str
+    offset: int = Field(ge=0)
+    base64: Base64Bytes = b""
+
+
+class Commit(Action):
+    action = "commit"
+    upload_id: str
+    video_id: str
+    name: str = Field(max_length=1024)
+
+
+class Index(Action):
+    action = "index"
+    video_id: str
+    method: Method = "dig"
+
+
+class Status(Action):
+    action = "status"
+    video_id: str
+
+
+class Fetch(Action):
+    action = "frames"
+    video_id: str
+    times_s: tuple[Annotated[float, Field(ge=0)], ...] = Field(max_length=MAX_FRAMES_PER_FETCH)
+
+
+class List(Action):
+    action = "list"
+
+
+class Remove(Action):
+    action = "remove"
+    video_id: str

@@ -1,0 +1,28 @@
+"""How a CLI command finds its server."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from digvideo.client import Client, existing_file, names_id
+from digvideo.display import progress_bars
+from digvideo.launch import local_server
+from digvideo.names import DEFAULT_ADDRESS
+
+
+@contextmanager
+def connect(address: str | None, video: str | None = None) -> Iterator[Client]:
+    """The named server, or the one on the default port, or else a private one.
+
+    A command that reads no video needs no model, so its private server holds only the store.
+    """
+    media = [] if video is None or names_id(video) else [existing_file(video).resolve()]
+    with ExitStack() as stack:
+        if not address and not _default_server_is_ready():
+            address = stack.enter_context(local_server(media=media, store_only=video is None)).address
+        on_progress = stack.enter_context(progress_bars())
+        yield stack.enter_context(Client(address or DEFAULT_ADDRESS, on_progress=on_progress))
+
+
+def _default_server_is_ready() -> bool:
+    with Client(DEFAULT_ADDRESS) as client:
+        return client.is_ready()

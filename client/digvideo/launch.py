@@ -1,0 +1,53 @@
+"""Run a server on this machine. It is a child process: the client never imports the server."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from digvideo.errors import ServerUnavailable, from_wire
+from digvideo.names import ProfileName
+from digvideo.wire import Request
+
+
+class Launch(Request):
+    """What the launcher is asked to start. A port of 0 is any free one; None is no such endpoint."""
+
+    profile: ProfileName = "local"
+    grpc_port: int = 0
+    http_port: int | None = None
+    metrics_port: int | None = None
+    data_dir: Path | None = None
+    media: Sequence[Path] = ()  # files and folders that the server reads where they lie
+    store_only: bool = False  # no neural model: enough to upload, list and remove
+    private: bool = True  # logs to a file, and stops at once rather than finishing its requests
+
+
+class LocalServer(NamedTuple):
+    address: str
+    process: "subprocess.Popen[str]"
+
+
+@contextmanager
+def local_server(**options: Any) -> Iterator[LocalServer]:
+    """A server on loopback for the length of a `with` block. The options are the fields of `Launch`."""
+    launch = Launch.checked(options)
+    # The launcher stops everything when its stdin closes, so it also outlives no `kill -9` of ours.
+    # In a session of its own it misses the terminal's Ctrl-C, which would cut that clean-up short.
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-m", "digvideo_server", launch.model_dump_json()],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        start_new_session=os.name == "posix",
+    )
+    try:
+        line = process.stdout.readline().strip() if process.stdout else ""
+        if not line.startswith("ready "):
+            raise from_wire(line) if line else ServerUnavailable("the server's launcher failed")
+        yield LocalServer(line.removeprefix("ready "), process)
+    finally:
+        process.communicate()

@@ -1,0 +1,13 @@
+"""The names and defaults that the CLI needs before it has loaded anything else."""
+
+from typing import Literal
+
+Method = Literal["dig", "paper", "uniform"]
+QueryType = Literal["global", "localized"]
+QueryTypeSetting = Literal["auto", "global", "localized"]
+Refinement = Literal["paper", "released"]
+ProfileName = Literal["local"]
+
+LOOPBACK = "127.0.0.1"
+HTTP_PORT, GRPC_PORT, METRICS_PORT = 8000, 8001, 8002
+DEFAULT_ADDRESS = f"{LOOPBACK}:{GRPC_PORT}"

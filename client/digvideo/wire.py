@@ -1,0 +1,141 @@
+"""What clients and the server say to each other. Times are seconds from the first frame shown."""
+
+import reprlib
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from digvideo.errors import InvalidRequest
+from digvideo.names import Method, QueryType, QueryTypeSetting, Refinement
+
+
+class Request(BaseModel):
+    """Something a user wrote: checked strictly, on both sides of the wire."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @classmethod
+    def checked(cls, fields: dict[str, Any] | str | bytes) -> Self:
+        """Validate fields, or their JSON, and turn the first fault into a one-line error."""
+        try:
+            return cls.model_validate(fields) if isinstance(fields, dict) else cls.model_validate_json(fields)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            place = ".".join(map(str, fault["loc"])) or cls.__name__.lower()
+            reason = fault["msg"].removeprefix("Value error, ")
+            raise InvalidRequest(f"{place}: {reason} (got {reprlib.repr(fault['input'])})") from None
+
+
+class Question(Request):
+    model_config = ConfigDict(str_strip_whitespace=True)
+
+    question: str = Field(max_length=8000)
+    options: tuple[Annotated[str, Field(min_length=1, max_length=2000)], ...] = Field((), max_length=26)
+
+    @field_validator("question")
+    @classmethod
+    def _not_empty(cls, question: str) -> str:
+        if not question:
+            raise ValueError("must not be empty")
+        return question
+
+    @field_validator("options")
+    @classmethod
+    def _a_real_choice(cls, options: tuple[str, ...]) -> tuple[str, ...]:
+        if len(options) == 1:
+            raise ValueError("give at least two, or none")
+        return options
+
+
+class Settings(Request):
+    """How to treat one question. None leaves a setting to the method and the server's profile."""
+
+    method: Method = "dig"
+    frames: int | None = Field(None, ge=1, le=1024)
+    query_type: QueryTypeSetting = "auto"
+    window: int | None = Field(None, ge=0, le=1024)
+    shortlist: int | None = Field(None, ge=0)  # 0 scores every scene
+    refinement: Refinement | None = None
+    max_tokens: int | None = Field(None, ge=1, le=2048)
+
+
+class Reply(BaseModel):
+    """Something the server wrote. Unknown fields are ignored, so that a newer server can add some."""
+
+    model_config = ConfigDict(frozen=True, ser_json_bytes="base64", val_json_bytes="base64")
+
+
+class Progress(Reply):
+    stage: str
+    done: float
+    total: float
+
+
+class Video(Reply):
+    video_id: str
+    name: str
+    size_bytes: int
+    duration_s: float
+    width: int
+    height: int
+
+
+class Segment(Reply):
+    start_s: float
+    end_s: float
+
+
+class Scene(Segment):
+    frame_s: float  # the time of its r-frame
+
+
+class RewardedScene(Scene):
+    reward: float | None  # 0 to 100, or None if the scene was not scored
+
+
+class IndexedVideo(Video):
+    scenes: list[Scene]
+
+
+class Selection(Reply):
+    video_id: str
+    query_type: QueryType
+    frames_s: list[float]
+    segments: list[Segment]
+    scenes: list[RewardedScene]
+    timings_s: dict[str, float]
+
+
+class Result(Selection):
+    answer: str
+    choice: int | None
+
+
+class Query(Reply):
+    """What `divide` hands to `ground`."""
+
+    video_id: str
+    question: Question
+    settings: Settings
+    answer: bool
+    progress: bool
+    query_type: QueryType
+    classify_s: float
+
+
+class Offered(Reply):
+    video: Video | None = None
+    upload_id: str | None = None
+
+
+class Frame(Reply):
+    time_s: float
+    jpeg: bytes = Field(repr=False)
+
+
+class Frames(Reply):
+    frames: list[Frame]
+
+
+class Videos(Reply):
+    videos: list[Video]
