@@ -1,0 +1,37 @@
+"""Global or localized? Logistic regression on sentence embeddings decides the clear cases."""
+
+import numpy as np
+from scipy.special import expit
+
+from digvideo.names import QueryType
+from digvideo_server.arrays import Floats
+
+# Calling a localized question global costs accuracy; the reverse mostly costs time.
+SURELY_LOCALIZED, SURELY_GLOBAL = 0.3, 0.5
+_RIDGE = 0.1
+_NEWTON_STEPS = 10
+
+
+def fit(global_examples: Floats, localized_examples: Floats) -> Floats:
+    """The regression's weights, with the bias last."""
+    examples = _with_bias(np.concatenate([global_examples, localized_examples]))
+    is_global = np.arange(len(examples)) < len(global_examples)
+    weights = np.zeros(examples.shape[1])
+    for _ in range(_NEWTON_STEPS):
+        p = expit(examples @ weights)
+        gradient = examples.T @ (p - is_global) + _RIDGE * weights
+        hessian = (examples.T * p * (1 - p)) @ examples + _RIDGE * np.eye(len(weights))
+        weights -= np.linalg.solve(hessian, gradient)
+    return weights
+
+
+def clear_verdict(weights: Floats, question: Floats) -> QueryType | None:
+    """None where the examples leave it open."""
+    p_global = expit(_with_bias(question[None]) @ weights)[0]
+    if p_global >= SURELY_GLOBAL:
+        return "global"
+    return "localized" if p_global <= SURELY_LOCALIZED else None
+
+
+def _with_bias(vectors: Floats) -> Floats:
+    return np.column_stack([vectors, np.ones(len(vectors))])

@@ -1,0 +1,47 @@
+"""From selected scenes to the frames that the LMM sees."""
+
+import numpy as np
+
+from digvideo_server.arrays import Floats, Indices
+
+
+def frames_at(shown_s: Floats, times_s: Floats) -> Floats:
+    """The frame on screen at each time."""
+    return shown_s.take(np.searchsorted(shown_s, times_s, side="right") - 1)
+
+
+def widen(edges_s: Floats, selected: Indices, window: int) -> Floats:
+    """Segments, as rows of start and end: the selected scenes and `window` more on each side, united."""
+    covered = np.zeros(len(edges_s) - 1, np.int8)
+    for scene in selected:
+        covered[max(scene - window, 0) : scene + window + 1] = 1
+    return edges_s[np.flatnonzero(np.diff(covered, prepend=0, append=0))].reshape(-1, 2)
+
+
+def best_r_frames(r_frames_s: Floats, rewards: Floats, selected: Indices, budget: int) -> Floats:
+    """The r-frames of the selected scenes, by reward, up to half of the budget."""
+    scored = selected[~np.isnan(rewards[selected])]
+    best_first: Indices = scored[np.argsort(-rewards[scored], kind="stable")]
+    return r_frames_s.take(best_first[: max(budget // 2, 1)])
+
+
+def choose_frames(shown_s: Floats, segments_s: Floats, budget: int, kept_s: Floats | None = None) -> Floats:
+    """The frames of `kept_s`, and the rest of the budget spread evenly over the segments' total length."""
+    kept_s = np.empty(0) if kept_s is None else kept_s
+    inside_s = np.concatenate([shown_s[first:end] for first, end in np.searchsorted(shown_s, segments_s)])
+    free_s = np.setdiff1d(inside_s, kept_s, assume_unique=True)
+    count = min(budget - len(kept_s), len(free_s))
+    wanted = np.searchsorted(free_s, _spread(segments_s, count), side="right") - 1
+    # Where two times fall on one frame, the second moves on to the next frame.
+    steps = np.arange(count)
+    distinct = np.maximum.accumulate(wanted - steps).clip(0, len(free_s) - count) + steps
+    return np.union1d(free_s[distinct], kept_s)
+
+
+def _spread(segments_s: Floats, count: int) -> Floats:
+    """The middles of `count` equal parts of the segments laid end to end."""
+    laid_ends_s = np.cumsum(segments_s[:, 1] - segments_s[:, 0])
+    laid_s = (np.arange(count) + 0.5) / count * laid_ends_s[-1]
+    segment = np.searchsorted(laid_ends_s, laid_s, side="right")
+    times_s: Floats = segments_s[segment, 1] - (laid_ends_s[segment] - laid_s)
+    return times_s

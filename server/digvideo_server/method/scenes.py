@@ -1,0 +1,52 @@
+"""Content-adaptive frame selection (CAFS): scenes lie between the peaks of change between samples."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+from scipy.signal import find_peaks
+
+from digvideo_server.arrays import Floats, Indices
+from digvideo_server.method.sample import frames_at
+
+
+def sample_frames(shown_s: Floats, duration_s: float, fps: float) -> Floats:
+    """The frame on screen at each tick. One that is held repeats, and so reads as no change."""
+    return frames_at(shown_s, np.arange(0, duration_s, 1 / fps))
+
+
+def find_boundaries(vectors: Floats, prominence: float) -> Indices:
+    """The samples that open a scene, the first aside: strict peaks of d[i] = 1 - cos(v[i], v[i + 1])."""
+    distances = 1 - np.einsum("ij,ij->i", vectors[:-1], vectors[1:])
+    peaks, found = find_peaks(distances, prominence=0, plateau_size=(1, 1))
+    boundaries: Indices = peaks[found["prominences"] > prominence] + 1
+    return boundaries
+
+
+def split_drifting(vectors: Floats, boundaries: Indices, drift: float, min_samples: int) -> Indices:
+    """Also open a scene where the picture has moved further than `drift` from the scene's first sample."""
+    added = []
+    for first, end in pairwise([0, *boundaries, len(vectors)]):
+        for sample in range(first, end - min_samples + 1):
+            if sample - first >= min_samples and 1 - vectors[first] @ vectors[sample] > drift:
+                added.append(first := sample)
+    return np.union1d(boundaries, np.array(added, np.intp))
+
+
+def split_long(sample_count: int, boundaries: Indices, max_samples: int) -> Indices:
+    """Also cut each scene of more than `max_samples` into equal parts."""
+    starts = [
+        np.linspace(first, end, math.ceil((end - first) / max_samples), endpoint=False, dtype=np.intp)
+        for first, end in pairwise([0, *boundaries, sample_count])
+    ]
+    return np.concatenate(starts)[1:]
+
+
+def scene_edges(shown_s: Floats, duration_s: float, samples_s: Floats, boundaries: Indices) -> Floats:
+    """A cut is known only to lie between two samples, so it is put at the frame halfway between them."""
+    halfway_s = (samples_s[boundaries - 1] + samples_s[boundaries]) / 2
+    return np.union1d(np.array([0, duration_s]), shown_s.take(np.searchsorted(shown_s, halfway_s)))
+
+
+def r_frames(shown_s: Floats, edges_s: Floats) -> Floats:
+    return frames_at(shown_s, (edges_s[:-1] + edges_s[1:]) / 2)
