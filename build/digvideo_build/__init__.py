@@ -1,0 +1,1 @@
+"""From published weights to a model repository that Triton can serve."""

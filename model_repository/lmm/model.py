@@ -1,0 +1,52 @@
+import base64
+import json
+
+import numpy as np
+
+from digvideo.errors import InvalidRequest
+from digvideo_server.arrays import Tensors
+from digvideo_server.calls.tensors import strings
+from digvideo_server.local.lmm.engine import Engine
+from digvideo_server.local.lmm.sampling import SamplingParams
+from digvideo_server.local.lmm.sequence import Sequence
+from digvideo_server.local.lmm.smolvlm import SmolVlm
+from digvideo_server.triton import Call, DecoupledModel, load_config
+
+
+class TritonPythonModel(DecoupledModel):
+    def initialize(self, args: dict[str, str]) -> None:
+        self._engine = Engine(SmolVlm(load_config(args).export_dir(args["model_name"])))
+
+    async def handle(self, call: Call) -> Tensors:
+        prompt, stream = call.text("text_input"), call.flag("stream")
+        echo = not call.flag("exclude_input_in_output", default=stream)
+        if echo and stream:
+            raise InvalidRequest("a stream cannot repeat its input")
+        images = [base64.b64decode(image) for image in call.inputs.get("image", [])]
+        params = SamplingParams.checked(call.text("sampling_parameters", "{}"))
+        sequence = self._engine.model.new_sequence(prompt, images, params)
+        news = _News(call, sequence)
+        await self._engine.run(sequence, lambda: call.send(news.take()) if stream else None)
+        return news.take(prefix=prompt if echo else "")
+
+
+class _News:
+    """Each response holds what was generated since the one before."""
+
+    def __init__(self, call: Call, sequence: Sequence) -> None:
+        self._call, self._sequence = call, sequence
+        self._characters = self._tokens = 0
+
+    def take(self, prefix: str = "") -> Tensors:
+        sequence, with_logprobs = self._sequence, self._sequence.params.logprobs is not None
+        optional: Tensors = {
+            "finish_reason": strings(str(sequence.finish_reason)),
+            "cumulative_logprob": np.array([sequence.cumulative_logprob], np.float32),
+            "logprobs": strings(json.dumps(sequence.logprobs[self._tokens :] if with_logprobs else None)),
+            "num_input_tokens": np.array([sequence.prompt_length], np.uint32),
+            "num_output_tokens": np.array([len(sequence.generated) - self._tokens], np.uint32),
+        }
+        text = prefix + sequence.text[self._characters :]
+        self._characters, self._tokens = len(sequence.text), len(sequence.generated)
+        asked = {name: tensor for name, tensor in optional.items() if self._call.flag(f"return_{name}")}
+        return {"text_output": strings(text)} | asked

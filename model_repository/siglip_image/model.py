@@ -1,0 +1,3 @@
+from digvideo_server.local.onnx_model import OnnxModel
+
+TritonPythonModel = OnnxModel

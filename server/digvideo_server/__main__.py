@@ -1,0 +1,18 @@
+"""The launcher that `digvideo.local_server` starts. It prints one line: `ready HOST:PORT`, or an error."""
+
+import sys
+
+from digvideo.errors import DigvideoError, ServerUnavailable
+from digvideo.launch import Launch
+from digvideo_server.local.requirements import why_it_cannot_run
+
+try:
+    if obstacle := why_it_cannot_run():
+        raise ServerUnavailable(obstacle)
+    from digvideo_server.local.launcher import run
+
+    run(Launch.checked(sys.argv[1]))
+except DigvideoError as error:
+    print(error.to_wire())
+except OSError as error:
+    print(ServerUnavailable(f"cannot start the server: {error}").to_wire())

@@ -1,0 +1,1 @@
+"""Calls to the neural models, with their prompts."""

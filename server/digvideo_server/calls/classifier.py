@@ -1,0 +1,39 @@
+"""The classifier role."""
+
+from importlib.resources import files
+
+from digvideo.names import QueryType
+from digvideo_server.arrays import Floats
+from digvideo_server.calls.encoders import TextEncoder
+from digvideo_server.calls.lmm import Lmm
+from digvideo_server.method import classify
+
+_REASONING_TOKENS = 192
+_VERDICTS: tuple[QueryType, ...] = ("global", "localized")
+
+
+async def by_reasoning(lmm: Lmm, question: str) -> QueryType:
+    prompt = lmm.chat.prompt("classify_by_reasoning", question=question)
+    reasoning = lmm.chat.plain(await lmm.generate(prompt, [], _REASONING_TOKENS))
+    return _VERDICTS[await lmm.pick(f"{prompt}{reasoning}\nVerdict:", [], [f" {v}" for v in _VERDICTS])]
+
+
+async def in_one_pass(lmm: Lmm, question: str) -> QueryType:
+    prompt = lmm.chat.prompt("classify_in_one_pass", question=question)
+    p_yes, p_no = await lmm.weigh_words(prompt, [], ["Yes", "No"])
+    return "global" if p_yes / (p_yes + p_no) >= classify.SURELY_GLOBAL else "localized"
+
+
+class ExampleBank:
+    def __init__(self, encoder: TextEncoder) -> None:
+        self._encoder = encoder
+        self._weights: Floats | None = None
+
+    async def clear_verdict(self, question: str) -> QueryType | None:
+        if self._weights is None:  # not at start-up: a Triton model cannot call another while it loads
+            self._weights = classify.fit(*[await self._encoder.embed(examples(v)) for v in _VERDICTS])
+        return classify.clear_verdict(self._weights, (await self._encoder.embed([question]))[0])
+
+
+def examples(query_type: QueryType) -> list[str]:
+    return (files(__package__) / "examples" / f"{query_type}.txt").read_text("utf-8").splitlines()

@@ -1,0 +1,117 @@
+"""What the `videos` model does: take videos in, index them, show their frames, remove them."""
+
+import asyncio
+from pathlib import Path
+
+import numpy as np
+
+from digvideo import actions
+from digvideo.errors import InvalidRequest, UnreadableVideo
+from digvideo.video_id import chunks, id_of
+from digvideo.wire import Frame, Frames, IndexedVideo, Offered, Reply, Settings, Video, Videos
+from digvideo_server.calls.tensors import Infer
+from digvideo_server.concurrency import Report
+from digvideo_server.config import Config
+from digvideo_server.indexing import Indexer
+from digvideo_server.method.sample import frames_at
+from digvideo_server.recipes import recipe_for
+from digvideo_server.store.uploads import Uploads
+from digvideo_server.store.videos import Reference, Store
+from digvideo_server.video.file import read_timeline
+
+_ACTIONS = {kind.action: kind for kind in actions.Action.__subclasses__()}
+
+
+class Library:
+    def __init__(self, infer: Infer, config: Config) -> None:
+        self._infer, self._config = infer, config
+        self._store = Store(config.data_dir)
+        self._uploads = Uploads(config.data_dir)
+
+    async def run(self, action: str, arguments: str, data: bytes, report: Report) -> Reply:
+        if action not in _ACTIONS:
+            raise InvalidRequest(f"action: must be one of {', '.join(_ACTIONS)} (got {action[:40]!r})")
+        match request := _ACTIONS[action].checked(arguments):
+            case actions.Offer():
+                return await self._offer(request)
+            case actions.Write():
+                await asyncio.to_thread(
+                    self._uploads.write, request.upload_id, request.offset, data or request.base64
+                )
+            case actions.Commit():
+                return await self._commit(request)
+            case actions.Index():
+                return await self._index(request, report)
+            case actions.Fetch():
+                return await self._fetch(request)
+            case actions.Status():
+                return self._store.record(request.video_id).video
+            case actions.List():
+                return Videos(videos=await asyncio.to_thread(self._store.videos))
+            case actions.Remove():
+                await asyncio.to_thread(self._store.remove, request.video_id)
+        return Reply()
+
+    async def _offer(self, offer: actions.Offer) -> Offered:
+        record, reference = self._store.find(offer.video_id), self._reference(offer.path)
+        # A reference to some other file does not count: whoever uploads may then delete their own.
+        if record and record.reference in (None, reference):
+            return Offered(video=record.video)
+        # On another machine the same path can be another file.
+        if reference and await _id_of(reference.path) == offer.video_id:
+            return Offered(video=await self._put(offer.video_id, offer.name, reference))
+        return Offered(upload_id=self._uploads.begin())
+
+    async def _commit(self, commit: actions.Commit) -> Video:
+        path = self._uploads.path(commit.upload_id)
+        try:
+            if await _id_of(path) != commit.video_id:
+                raise InvalidRequest(
+                    "the upload does not match its video id; is the file still being written?"
+                )
+            return await self._put(commit.video_id, commit.name, path)
+        finally:
+            path.unlink(missing_ok=True)
+
+    async def _put(self, video_id: str, name: str, source: Path | Reference) -> Video:
+        path = source if isinstance(source, Path) else source.path
+        try:
+            timeline = await read_timeline(path)
+        except UnreadableVideo as error:
+            raise UnreadableVideo(f"{name!r}: {error}") from error
+        video = Video(
+            video_id=video_id,
+            name=name,
+            size_bytes=path.stat().st_size,
+            duration_s=timeline.duration_s,
+            width=timeline.width,
+            height=timeline.height,
+        )
+        await asyncio.to_thread(self._store.put, video, timeline, source)
+        return video
+
+    async def _index(self, request: actions.Index, report: Report) -> IndexedVideo:
+        stored = self._store.open(request.video_id)
+        recipe = recipe_for(Settings(method=request.method), self._config.profile).index
+        scenes = (await Indexer(self._infer, stored, recipe, report).index()).scenes() if recipe else []
+        return IndexedVideo(**dict(stored.video), scenes=scenes)
+
+    async def _fetch(self, fetch: actions.Fetch) -> Frames:
+        file = self._store.open(fetch.video_id).file
+        if (last_s := max(fetch.times_s, default=0)) > file.timeline.duration_s:
+            raise InvalidRequest(f"times_s: the video ends at {file.timeline.duration_s} s (got {last_s})")
+        frames_s = frames_at(file.timeline.shown_s, np.array(fetch.times_s))
+        pairs = zip(frames_s, await file.jpegs(frames_s, max_pixels=None), strict=True)
+        return Frames(frames=[Frame(time_s=time_s, jpeg=jpeg) for time_s, jpeg in pairs])
+
+    def _reference(self, offered: str | None) -> Reference | None:
+        """The file at this path, if the server may read it where it lies."""
+        if not offered or "\0" in offered:
+            return None
+        path = Path(offered).resolve()
+        allowed = any(path.is_relative_to(media) for media in self._config.media)
+        return Reference.to(path) if allowed and path.is_file() else None
+
+
+async def _id_of(path: Path) -> str:
+    return await asyncio.to_thread(id_of, chunks(path))

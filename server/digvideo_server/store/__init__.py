@@ -1,0 +1,1 @@
+"""One folder that holds all of a server's state. docs/store.md gives its layout."""

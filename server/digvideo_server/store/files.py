@@ -1,0 +1,43 @@
+"""Writes that a crash leaves either whole or absent."""
+
+import io
+import os
+import secrets
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+    try:
+        draft.write_bytes(content)
+        move_whole(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_arrays(path: Path, **arrays: Any) -> None:
+    file = io.BytesIO()
+    np.savez(file, **arrays)
+    write_whole(path, file.getvalue())
+
+
+def read_arrays(path: Path) -> dict[str, Any]:
+    with np.load(path) as arrays:
+        return {name: array if array.ndim else array.item() for name, array in arrays.items()}
+
+
+def move_whole(source: Path, target: Path) -> None:
+    _sync(source)
+    source.replace(target)
+    _sync(target.parent)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

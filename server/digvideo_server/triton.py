@@ -1,0 +1,114 @@
+"""The one module that touches Triton's Python API: requests in, responses out, and BLS calls."""
+
+import asyncio
+import json
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import triton_python_backend_utils as pb_utils
+
+from digvideo.errors import DigvideoError, ServerError, from_wire
+from digvideo.wire import Progress, Reply
+from digvideo_server.arrays import Tensors
+from digvideo_server.calls.tensors import strings, text
+from digvideo_server.concurrency import Report
+from digvideo_server.config import BLS_THREADS, CONFIG_FILE, Config
+
+_bls_threads = ThreadPoolExecutor(BLS_THREADS)
+
+
+def load_config(args: dict[str, str]) -> Config:
+    return Config.model_validate_json((Path(args["model_repository"]).parent / CONFIG_FILE).read_bytes())
+
+
+def tensors_of(request: Any) -> Tensors:
+    return {tensor.name(): tensor.as_numpy() for tensor in request.inputs()}
+
+
+def response_of(outputs: Tensors) -> Any:
+    return pb_utils.InferenceResponse([pb_utils.Tensor(name, array) for name, array in outputs.items()])
+
+
+def json_output(reply: Reply) -> Tensors:
+    return {"output": strings(reply.model_dump_json())}
+
+
+async def infer(model: str, inputs: Tensors, outputs: list[str]) -> Tensors:
+    """Call another model of this server, decoupled or not, that answers with one response."""
+
+    def call() -> Tensors:
+        tensors = [pb_utils.Tensor(name, array) for name, array in inputs.items()]
+        request = pb_utils.InferenceRequest(model_name=model, inputs=tensors, requested_output_names=outputs)
+        found: Tensors = {}
+        # Reading a decoupled model's responses blocks, which is why this is a thread and not async_exec.
+        for response in list(request.exec(decoupled=True)):
+            if response.has_error():
+                raise from_wire(response.error().message())
+            # Copies, so that no array keeps Triton's shared memory alive.
+            found |= {tensor.name(): np.array(tensor.as_numpy()) for tensor in response.output_tensors()}
+        return found
+
+    try:
+        return await asyncio.get_running_loop().run_in_executor(_bls_threads, call)
+    except pb_utils.TritonModelException as error:
+        raise ServerError(f"cannot call {model}: {error}") from error
+
+
+class Call:
+    """One request to a decoupled model."""
+
+    def __init__(self, request: Any) -> None:
+        self.inputs = tensors_of(request)
+        self._sender = request.get_response_sender()
+
+    def text(self, name: str, default: str = "") -> str:
+        return text(self.inputs[name]) if name in self.inputs else default
+
+    def flag(self, name: str, default: bool = False) -> bool:
+        return bool(self.inputs[name].item()) if name in self.inputs else default
+
+    def send(self, outputs: Tensors) -> None:
+        self._sender.send(response_of(outputs))
+
+    def reporter(self, wanted: bool) -> Report:
+        """Progress is opt-in, because HTTP's /generate takes exactly one response."""
+
+        def report(stage: str, done: int, total: int) -> None:
+            if wanted:
+                message = {"progress": Progress(stage=stage, done=done, total=total).model_dump()}
+                self.send({"output": strings(json.dumps(message))})
+
+        return report
+
+    def finish(self, outcome: Tensors | DigvideoError) -> None:
+        if isinstance(outcome, DigvideoError):
+            error = pb_utils.TritonError(outcome.to_wire(), getattr(pb_utils.TritonError, outcome.status))
+            response = pb_utils.InferenceResponse(error=error)
+        else:
+            response = response_of(outcome)
+        # An error sent apart from the final flag leaks the request inside an ensemble.
+        self._sender.send(response, flags=pb_utils.TRITONSERVER_RESPONSE_COMPLETE_FINAL)
+
+
+class DecoupledModel:
+    """A base for Python models whose requests overlap, which only decoupled models' do."""
+
+    async def handle(self, call: Call) -> Tensors:
+        raise NotImplementedError
+
+    async def execute(self, requests: list[Any]) -> None:
+        await asyncio.gather(*(self._serve(Call(request)) for request in requests))
+
+    async def _serve(self, call: Call) -> None:
+        try:
+            call.finish(await self.handle(call))
+        except DigvideoError as error:
+            if error.__cause__:
+                pb_utils.Logger.log_warn(traceback.format_exc())
+            call.finish(error)
+        except Exception as error:
+            pb_utils.Logger.log_error(traceback.format_exc())
+            call.finish(ServerError(f"{type(error).__name__}: {error}"))

@@ -1,0 +1,123 @@
+"""Decode chosen frames, and as few others as the codec allows."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import TypeVar
+
+import av
+import numpy as np
+
+from digvideo.errors import UnreadableVideo
+from digvideo_server.arrays import Floats
+from digvideo_server.video.container import Packet, decode, open_video, packets
+from digvideo_server.video.timeline import Timeline, position
+
+T = TypeVar("T")
+TimedFrame = tuple[float, av.VideoFrame]
+# In these codecs nothing depends on a "non-reference" frame. In HEVC and VVC a higher temporal layer may.
+_MAY_SKIP = {"h264", "mpeg2video", "mpeg4"}
+
+
+@dataclass(frozen=True)
+class Run:
+    """The frames that one pass from one keyframe reaches."""
+
+    keyframe: int  # its packet's number
+    keyframe_position: tuple[int, int]
+    seek_stamps: list[int]  # the keyframe's, then earlier ones for demuxers that land too late
+    packets_s: list[float]  # from the keyframe up to the last packet that is needed
+    wanted_s: list[float]
+    has_pts: bool
+
+
+def plan(timeline: Timeline, frames_s: Floats) -> list[Run]:
+    """The runs that give these frames, whose times are sorted and distinct."""
+    keyframes = timeline.keyframes
+    starts = np.maximum(np.searchsorted(keyframes["time_s"], frames_s, side="right") - 1, 0)
+    runs = []
+    for start in np.unique(starts):
+        packet, _, byte, stamp = keyframes[start].tolist()
+        stamps = keyframes["stamp"][max(start - 2, 0) : start + 1][::-1].tolist()
+        # In an open GOP the last frames to be shown are stored after the next keyframe.
+        end = keyframes["packet"][start + 2] if start + 2 < len(keyframes) else None
+        packets_s, wanted_s = timeline.packets_s[packet:end], frames_s[starts == start]
+        packets_s = packets_s[: np.flatnonzero(packets_s <= wanted_s[-1]).max(initial=0) + 1]
+        runs.append(
+            Run(packet, (byte, stamp), stamps, packets_s.tolist(), wanted_s.tolist(), timeline.has_pts)
+        )
+    return runs
+
+
+def read(path: Path, runs: Sequence[Run], convert: Callable[[av.VideoFrame], T]) -> list[T]:
+    with ExitStack() as stack:
+        container, stream = stack.enter_context(open_video(path))
+        # Decoders learn some encoders' quirks only from the first packet.
+        decode(stream, next(packets(container, stream)))
+        pictures: list[T] = []
+        for run in runs:
+            source = _seek(container, stream, run)
+            if source is None:
+                stack.close()
+                container, stream = stack.enter_context(open_video(path))
+                source = islice(packets(container, stream), run.keyframe, None)
+            stream.codec_context.flush_buffers()
+            frames = (_decode_by_pts if run.has_pts else _decode_by_order)(stream, source, run)
+            pictures += map(convert, _on_screen(frames, run.wanted_s))
+        return pictures
+
+
+def _seek(
+    container: av.container.InputContainer, stream: av.VideoStream, run: Run
+) -> Iterator[Packet] | None:
+    """The packets from the run's keyframe on, or None if no seek gets there."""
+    for stamp in run.seek_stamps:
+        try:
+            container.seek(stamp, stream=stream)
+        except av.FFmpegError:
+            return None
+        source = packets(container, stream)
+        for packet in source:
+            if position(packet) == run.keyframe_position:
+                return chain([packet], source)
+            if position(packet)[0] > run.keyframe_position[0]:
+                break
+    return None
+
+
+def _decode_by_pts(stream: av.VideoStream, source: Iterator[Packet], run: Run) -> Iterator[TimedFrame]:
+    codec, wanted_s = stream.codec_context, set(run.wanted_s)
+    for number, packet in enumerate(chain(islice(source, len(run.packets_s)), [None])):
+        if packet is not None:
+            packet.pts = number  # it comes back on the frame, whose time the timeline then gives
+            skip = codec.name in _MAY_SKIP and run.packets_s[number] not in wanted_s
+            codec.skip_frame = "NONREF" if skip else "DEFAULT"
+        for frame in decode(stream, packet):
+            yield run.packets_s[number if frame.pts is None else frame.pts], frame
+
+
+def _decode_by_order(stream: av.VideoStream, source: Iterator[Packet], run: Run) -> Iterator[TimedFrame]:
+    """With no timestamps, a frame takes the slot at which the decoder's fixed delay lets it out."""
+    slot = -1
+    for number, packet in enumerate(chain(source, [None])):
+        for frame in decode(stream, packet):
+            slot = max(slot + 1, number - stream.codec_context.reorder_depth)
+            if slot >= len(run.packets_s):
+                return
+            yield run.packets_s[slot], frame
+
+
+def _on_screen(frames: Iterator[TimedFrame], wanted_s: list[float]) -> Iterator[av.VideoFrame]:
+    """The latest frame at each time. Where a packet gives none, a player too keeps the one before."""
+    waiting_s, showing = deque(wanted_s), None
+    for time_s, frame in frames:
+        while waiting_s and waiting_s[0] < time_s:
+            waiting_s.popleft()
+            yield showing or frame
+        showing = frame
+    if showing is None:
+        raise UnreadableVideo(f"the video is too damaged to decode at {wanted_s[0]:.1f} s")
+    yield from [showing] * len(waiting_s)
