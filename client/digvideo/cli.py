@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from digvideo import names
-from digvideo.errors import DigvideoError, ServerError
+from digvideo.errors import DigvideoError
 
 if TYPE_CHECKING:
     from digvideo.client import SettingsArguments
@@ -155,7 +155,6 @@ def serve(
         print(f"Ready: gRPC on {server.address}, HTTP on {names.LOOPBACK}:{http_port}", file=sys.stderr)
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # how a service manager asks; not a failure
         server.process.wait()
-    raise ServerError("the server stopped; its log is above")
 
 
 def _checked_settings(arguments: dict[str, Any]) -> "SettingsArguments":

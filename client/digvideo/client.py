@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Self, TypedDict, Unpack
 
 from digvideo import actions
-from digvideo.errors import ServerError, UnreadableVideo, VideoNotFound
+from digvideo.errors import ServerError, UnreadableVideo
+from digvideo.files import existing_file, names_id, printable
 from digvideo.names import DEFAULT_ADDRESS, Method, QueryType, QueryTypeSetting, Refinement
 from digvideo.transport import Input, R, Transport
-from digvideo.video_id import chunks, id_of, is_id
+from digvideo.video_id import chunks, id_of
 from digvideo.wire import (
     Frame,
     Frames,
@@ -65,8 +66,8 @@ class Client:
     def upload(self, file: str | os.PathLike[str]) -> Video:
         """Give the server a video. No bytes are sent if it has them, or can read the file itself."""
         path = existing_file(file)
-        named = {"video_id": id_of(self._read(path, "read")), "name": _printable(path.name)}
-        offered = self._act(actions.Offer(**named, path=_printable(path.resolve())), Offered)
+        named = {"video_id": id_of(self._read(path, "read")), "name": printable(path.name)}
+        offered = self._act(actions.Offer(**named, path=printable(path.resolve())), Offered)
         if offered.video:
             return offered.video
         if not offered.upload_id:
@@ -148,21 +149,6 @@ class Client:
                 self._on_progress(Progress(stage=stage, done=done, total=total))
         except OSError as error:
             raise UnreadableVideo(f"cannot read {str(path)!r}: {error.strerror}") from error
-
-
-def names_id(video: str) -> bool:
-    return is_id(video) and not Path(video).exists()
-
-
-def existing_file(file: str | os.PathLike[str]) -> Path:
-    # Unlike Path.is_file, this also answers for a name that is too long or out of reach.
-    if not os.path.isfile(file):  # noqa: PTH113
-        raise VideoNotFound(f"{os.fspath(file)!r} is neither a file nor a video id")
-    return Path(file)
-
-
-def _printable(path: str | Path) -> str:
-    return os.fsencode(path).decode(errors="replace")
 
 
 def _question_inputs(

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from digvideo.client import Client, existing_file, names_id
+from digvideo.client import Client
 from digvideo.display import progress_bars
+from digvideo.files import existing_file, names_id, printable
 from digvideo.launch import local_server
 from digvideo.names import DEFAULT_ADDRESS
 
@@ -15,7 +16,7 @@ def connect(address: str | None, video: str | None = None) -> Iterator[Client]:
 
     A command that reads no video needs no model, so its private server holds only the store.
     """
-    media = [] if video is None or names_id(video) else [existing_file(video).resolve()]
+    media = [] if video is None or names_id(video) else [printable(existing_file(video).resolve())]
     with ExitStack() as stack:
         if not address and not _default_server_is_ready():
             address = stack.enter_context(local_server(media=media, store_only=video is None)).address

@@ -50,4 +50,6 @@ def local_server(**options: Any) -> Iterator[LocalServer]:
             raise from_wire(line) if line else ServerUnavailable("the server's launcher failed")
         yield LocalServer(line.removeprefix("ready "), process)
     finally:
-        process.communicate()
+        last_words, _ = process.communicate()
+        if last_words:  # the server died under us, which explains more than a call's own failure
+            raise from_wire(last_words.strip())

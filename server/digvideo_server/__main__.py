@@ -1,4 +1,4 @@
-"""The launcher that `digvideo.local_server` starts. It prints one line: `ready HOST:PORT`, or an error."""
+"""The launcher that `digvideo.local_server` starts. It prints `ready HOST:PORT`, and any error."""
 
 import sys
 

@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from digvideo.names import ProfileName
+from digvideo_server.paths import NativePath
 
 CONFIG_FILE = "digvideo.json"  # at the top of an assembled model repository
 CORES = len(os.sched_getaffinity(0))
@@ -89,7 +90,7 @@ class Config(Frozen):
     profile: Profile
     data_dir: Path
     cache_dir: Path
-    media: tuple[Path, ...] = ()
+    media: tuple[NativePath, ...] = ()
 
     def export_dir(self, model: str) -> Path:
         weights = self.profile.weights[model]

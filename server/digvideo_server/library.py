@@ -14,6 +14,7 @@ from digvideo_server.concurrency import Report
 from digvideo_server.config import Config
 from digvideo_server.indexing import Indexer
 from digvideo_server.method.sample import frames_at
+from digvideo_server.paths import native
 from digvideo_server.recipes import recipe_for
 from digvideo_server.store.uploads import Uploads
 from digvideo_server.store.videos import Reference, Store
@@ -108,7 +109,7 @@ class Library:
         """The file at this path, if the server may read it where it lies."""
         if not offered or "\0" in offered:
             return None
-        path = Path(offered).resolve()
+        path = native(offered).resolve()
         allowed = any(path.is_relative_to(media) for media in self._config.media)
         return Reference.to(path) if allowed and path.is_file() else None
 

@@ -3,12 +3,14 @@
 import asyncio
 import json
 import traceback
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import triton_python_backend_utils as pb_utils
+from numpy.typing import NDArray
 
 from digvideo.errors import DigvideoError, ServerError, from_wire
 from digvideo.wire import Progress, Reply
@@ -18,6 +20,10 @@ from digvideo_server.concurrency import Report
 from digvideo_server.config import BLS_THREADS, CONFIG_FILE, Config
 
 _bls_threads = ThreadPoolExecutor(BLS_THREADS)
+# Before 24.12, Triton frees a tensor's array without the GIL, and so corrupts the heap, whenever its
+# own threads drop the last reference. They do to a finished stream, unless we hold it for a while,
+# and to an output that was not asked for, unless we leave it out.
+_recent_streams: deque[object] = deque(maxlen=4 * BLS_THREADS)
 
 
 def load_config(args: dict[str, str]) -> Config:
@@ -36,20 +42,22 @@ def json_output(reply: Reply) -> Tensors:
     return {"output": strings(reply.model_dump_json())}
 
 
-async def infer(model: str, inputs: Tensors, outputs: list[str]) -> Tensors:
-    """Call another model of this server, decoupled or not, that answers with one response."""
+async def infer(model: str, inputs: Tensors, output: str, *, decoupled: bool = False) -> NDArray[Any]:
+    """Call another model of this server, for one output of its one response."""
 
-    def call() -> Tensors:
+    def call() -> NDArray[Any]:
         tensors = [pb_utils.Tensor(name, array) for name, array in inputs.items()]
-        request = pb_utils.InferenceRequest(model_name=model, inputs=tensors, requested_output_names=outputs)
-        found: Tensors = {}
+        request = pb_utils.InferenceRequest(model_name=model, inputs=tensors, requested_output_names=[output])
         # Reading a decoupled model's responses blocks, which is why this is a thread and not async_exec.
-        for response in list(request.exec(decoupled=True)):
-            if response.has_error():
-                raise from_wire(response.error().message())
-            # Copies, so that no array keeps Triton's shared memory alive.
-            found |= {tensor.name(): np.array(tensor.as_numpy()) for tensor in response.output_tensors()}
-        return found
+        if decoupled:
+            _recent_streams.append(stream := request.exec(decoupled=True))
+            response, *_ = stream
+        else:
+            response = request.exec()
+        if response.has_error():
+            raise from_wire(response.error().message())
+        # A copy, so that no array keeps Triton's shared memory alive.
+        return np.array(pb_utils.get_output_tensor_by_name(response, output).as_numpy())
 
     try:
         return await asyncio.get_running_loop().run_in_executor(_bls_threads, call)
@@ -62,6 +70,7 @@ class Call:
 
     def __init__(self, request: Any) -> None:
         self.inputs = tensors_of(request)
+        self._requested = set(request.requested_output_names())
         self._sender = request.get_response_sender()
 
     def text(self, name: str, default: str = "") -> str:
@@ -71,7 +80,7 @@ class Call:
         return bool(self.inputs[name].item()) if name in self.inputs else default
 
     def send(self, outputs: Tensors) -> None:
-        self._sender.send(response_of(outputs))
+        self._sender.send(self._response(outputs))
 
     def reporter(self, wanted: bool) -> Report:
         """Progress is opt-in, because HTTP's /generate takes exactly one response."""
@@ -88,9 +97,12 @@ class Call:
             error = pb_utils.TritonError(outcome.to_wire(), getattr(pb_utils.TritonError, outcome.status))
             response = pb_utils.InferenceResponse(error=error)
         else:
-            response = response_of(outcome)
+            response = self._response(outcome)
         # An error sent apart from the final flag leaks the request inside an ensemble.
         self._sender.send(response, flags=pb_utils.TRITONSERVER_RESPONSE_COMPLETE_FINAL)
+
+    def _response(self, outputs: Tensors) -> Any:
+        return response_of({name: array for name, array in outputs.items() if name in self._requested})
 
 
 class DecoupledModel:

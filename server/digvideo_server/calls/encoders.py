@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from tokenizers import Tokenizer
 
-from digvideo_server.arrays import Floats, Pixels, Tensors
+from digvideo_server.arrays import Floats, Pixels
 from digvideo_server.calls.tensors import Infer
 from digvideo_server.config import Config
 
@@ -15,7 +15,7 @@ _MAX_BATCH = 32  # as in each encoder's config.pbtxt
 async def embed_pictures(infer: Infer, model: str, pixels: Pixels) -> Floats:
     batches = range(0, len(pixels), _MAX_BATCH)
     return np.concatenate(
-        [await _embed(infer, model, {"pixels": pixels[i : i + _MAX_BATCH]}) for i in batches]
+        [await infer(model, {"pixels": pixels[i : i + _MAX_BATCH]}, "vector") for i in batches]
     )
 
 
@@ -31,9 +31,5 @@ class TextEncoder:
             ids = np.array(
                 [encoded.ids for encoded in self._tokenizer.encode_batch(texts[i : i + _MAX_BATCH])]
             )
-            vectors.append(await _embed(self._infer, self._model, {"token_ids": ids}))
+            vectors.append(await self._infer(self._model, {"token_ids": ids}, "vector"))
         return np.concatenate(vectors)
-
-
-async def _embed(infer: Infer, model: str, inputs: Tensors) -> Floats:
-    return (await infer(model, inputs, ["vector"]))["vector"]

@@ -63,7 +63,7 @@ class Lmm:
         }
         if images:
             inputs["image"] = strings(*map(base64.b64encode, images))
-        return text((await self._infer(self._model, inputs, [output]))[output])
+        return text(await self._infer(self._model, inputs, output, decoupled=True))
 
     def _one_of(self, choices: Sequence[str], reply: str) -> int:
         if reply not in choices:

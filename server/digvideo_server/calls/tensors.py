@@ -1,14 +1,17 @@
 """The shape of a call to another Triton model, and text as tensors."""
 
-from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from digvideo_server.arrays import Tensors
 
-Infer = Callable[[str, Tensors, list[str]], Awaitable[Tensors]]  # model, inputs, names of outputs
+
+class Infer(Protocol):
+    async def __call__(
+        self, model: str, inputs: Tensors, output: str, *, decoupled: bool = False
+    ) -> NDArray[Any]: ...
 
 
 def strings(*values: str | bytes) -> NDArray[np.object_]:

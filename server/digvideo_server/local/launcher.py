@@ -28,18 +28,22 @@ _DRAIN_S = 30
 
 def run(launch: Launch) -> None:
     with processes.owning_descendants():
-        config = _config(launch)
+        config = config_for(launch)
         check_format(config.data_dir)
         asked = {"grpc": launch.grpc_port, "http": launch.http_port, "metrics": launch.metrics_port}
         ports = {name: _free_port(port) for name, port in asked.items() if port is not None}
         if not launch.store_only:
             ensure_exported(config, [name for name in config.profile.weights if name not in ON_FIRST_USE])
         with tempfile.TemporaryDirectory(prefix="digvideo-") as folder:
-            assemble(config, Path(folder) / "models", only=["videos"] if launch.store_only else None)
+            assemble(
+                _through_links(config, Path(folder)),
+                Path(folder) / "models",
+                only=["videos"] if launch.store_only else None,
+            )
             _serve(Path(folder), ports, config.cache_dir / "server.log" if launch.private else None)
 
 
-def _config(launch: Launch) -> Config:
+def config_for(launch: Launch) -> Config:
     data_dir = (
         launch.data_dir or os.environ.get("DIGVIDEO_DATA_DIR") or platformdirs.user_data_dir("digvideo")
     )
@@ -53,6 +57,14 @@ def _config(launch: Launch) -> Config:
     )
 
 
+def _through_links(config: Config, folder: Path) -> Config:
+    """The same folders under ASCII names: inside Triton, model runtimes can open no others (see paths.py)."""
+    links = {name: folder / name for name in ("data_dir", "cache_dir")}
+    for name, link in links.items():
+        link.symlink_to(getattr(config, name))
+    return config.model_copy(update=links)
+
+
 def _free_port(port: int) -> int:
     try:
         with socket.create_server((LOOPBACK, port)) as probe:
@@ -62,8 +74,9 @@ def _free_port(port: int) -> int:
 
 
 def _serve(folder: Path, ports: dict[str, int], log: Path | None) -> None:
-    """Returns or raises once Triton is gone. A server with a log file is private, and is not drained."""
+    """Raises once Triton is gone. A server with a log file is private, and is not drained."""
     address = f"{LOOPBACK}:{ports['grpc']}"
+    log_place = f"in {log}" if log else "above"
     with ExitStack() as stack:
         stack.callback(binary.remove_shared_memory, folder)
         scratch = stack.enter_context(ExitStack())
@@ -72,18 +85,19 @@ def _serve(folder: Path, ports: dict[str, int], log: Path | None) -> None:
         scratch_before = binary.scratch_folders()
         triton = binary.start(folder, ports, output)
         with Client(address) as client:
-            while not (_listens(ports["grpc"]) and client.is_ready()):
+            while not (all(map(_listens, ports.values())) and client.is_ready()):
                 if triton.poll() is not None:
-                    raise ServerUnavailable(
-                        f"Triton did not start; its log is {f'in {log}' if log else 'above'}"
-                    )
+                    raise ServerUnavailable(f"Triton did not start; its log is {log_place}")
                 time.sleep(0.05)
         if log and len(new := binary.scratch_folders() - scratch_before) == 1:  # then it is surely ours
             scratch.callback(shutil.rmtree, new.pop(), ignore_errors=True)
         if not log:
             stack.callback(_drain, triton)
         print("ready", address, flush=True)
-        triton.wait()
+        # Triton does not notice when a model's process dies, and its requests would hang for ever.
+        processes.wait_for_any_exit(triton.pid)
+        triton.kill()
+        raise ServerUnavailable(f"the server stopped, perhaps for lack of memory; its log is {log_place}")
 
 
 def _listens(port: int) -> bool:

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -32,6 +33,15 @@ def kill_descendants() -> None:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
         psutil.wait_procs(descendants, timeout=0.1)
+
+
+def wait_for_any_exit(pid: int) -> None:
+    """Returns when this process or one of its present children ends."""
+    parent = psutil.Process(pid)
+    family = [parent, *parent.children()]
+    with suppress(psutil.NoSuchProcess):
+        while all(process.status() != psutil.STATUS_ZOMBIE for process in family):
+            time.sleep(0.25)
 
 
 def _exit_once(*_: object) -> None:

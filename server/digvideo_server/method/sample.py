@@ -30,8 +30,10 @@ def choose_frames(shown_s: Floats, segments_s: Floats, budget: int, kept_s: Floa
     kept_s = np.empty(0) if kept_s is None else kept_s
     inside_s = np.concatenate([shown_s[first:end] for first, end in np.searchsorted(shown_s, segments_s)])
     free_s = np.setdiff1d(inside_s, kept_s, assume_unique=True)
-    count = min(budget - len(kept_s), len(free_s))
-    wanted = np.searchsorted(free_s, _spread(segments_s, count), side="right") - 1
+    times_s = _spread(segments_s, min(budget, len(inside_s)))
+    for time_s in kept_s:  # each stands in for its nearest neighbour, which would show much the same
+        times_s = np.delete(times_s, np.abs(times_s - time_s).argmin())
+    count, wanted = len(times_s), np.searchsorted(free_s, times_s, side="right") - 1
     # Where two times fall on one frame, the second moves on to the next frame.
     steps = np.arange(count)
     distinct = np.maximum.accumulate(wanted - steps).clip(0, len(free_s) - count) + steps

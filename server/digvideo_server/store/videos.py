@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Self
 
 from digvideo.errors import VideoNotFound
+from digvideo.files import printable
 from digvideo.video_id import is_id
 from digvideo.wire import Video
 from digvideo_server.config import Frozen
+from digvideo_server.paths import NativePath
 from digvideo_server.store.files import move_whole, read_arrays, write_arrays, write_whole
 from digvideo_server.store.format import check_format
 from digvideo_server.video.file import VideoFile
@@ -19,7 +21,7 @@ from digvideo_server.video.timeline import Timeline
 class Reference(Frozen):
     """A file outside the store, as it was when its id was computed."""
 
-    path: Path
+    path: NativePath
     size_bytes: int
     modified_ns: int
 
@@ -74,7 +76,9 @@ class Store:
     def open(self, video_id: str) -> StoredVideo:
         record, folder = self.record(video_id), self._folder(video_id)
         if record.reference and not record.reference.holds():
-            raise VideoNotFound(f"{str(record.reference.path)!r} has changed or gone; add the file again")
+            raise VideoNotFound(
+                f"{printable(record.reference.path)!r} has changed or gone; add the file again"
+            )
         path = record.reference.path if record.reference else folder / "media"
         timeline = Timeline(**read_arrays(folder / "timeline.npz"))
         return StoredVideo(record.video, VideoFile(path, timeline), folder)

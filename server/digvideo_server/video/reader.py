@@ -14,7 +14,7 @@ import numpy as np
 from digvideo.errors import UnreadableVideo
 from digvideo_server.arrays import Floats
 from digvideo_server.video.container import Packet, decode, open_video, packets
-from digvideo_server.video.timeline import Timeline, position
+from digvideo_server.video.timeline import MAX_REORDER, Timeline
 
 T = TypeVar("T")
 TimedFrame = tuple[float, av.VideoFrame]
@@ -27,7 +27,8 @@ class Run:
     """The frames that one pass from one keyframe reaches."""
 
     keyframe: int  # its packet's number
-    keyframe_position: tuple[int, int]
+    keyframe_byte: int
+    keyframe_size: int
     seek_stamps: list[int]  # the keyframe's, then earlier ones for demuxers that land too late
     packets_s: list[float]  # from the keyframe up to the last packet that is needed
     wanted_s: list[float]
@@ -37,18 +38,16 @@ class Run:
 def plan(timeline: Timeline, frames_s: Floats) -> list[Run]:
     """The runs that give these frames, whose times are sorted and distinct."""
     keyframes = timeline.keyframes
-    starts = np.maximum(np.searchsorted(keyframes["time_s"], frames_s, side="right") - 1, 0)
+    starts = np.maximum(np.searchsorted(keyframes["from_s"], frames_s, side="right") - 1, 0)
     runs = []
     for start in np.unique(starts):
-        packet, _, byte, stamp = keyframes[start].tolist()
+        packet, _, byte, size, _ = keyframes[start].tolist()
         stamps = keyframes["stamp"][max(start - 2, 0) : start + 1][::-1].tolist()
         # In an open GOP the last frames to be shown are stored after the next keyframe.
-        end = keyframes["packet"][start + 2] if start + 2 < len(keyframes) else None
+        end = keyframes["packet"][start + 2] + MAX_REORDER if start + 2 < len(keyframes) else None
         packets_s, wanted_s = timeline.packets_s[packet:end], frames_s[starts == start]
         packets_s = packets_s[: np.flatnonzero(packets_s <= wanted_s[-1]).max(initial=0) + 1]
-        runs.append(
-            Run(packet, (byte, stamp), stamps, packets_s.tolist(), wanted_s.tolist(), timeline.has_pts)
-        )
+        runs.append(Run(packet, byte, size, stamps, packets_s.tolist(), wanted_s.tolist(), timeline.has_pts))
     return runs
 
 
@@ -81,10 +80,12 @@ def _seek(
             return None
         source = packets(container, stream)
         for packet in source:
-            if position(packet) == run.keyframe_position:
-                return chain([packet], source)
-            if position(packet)[0] > run.keyframe_position[0]:
+            if (packet.pos or 0) > run.keyframe_byte:
                 break
+            # Time, size and place, because clocks restart and a seek can yield the tail of a packet.
+            found = (packet.dts if packet.pts is None else packet.pts) or 0, packet.size
+            if found == (run.seek_stamps[0], run.keyframe_size) and packet.pos in (None, run.keyframe_byte):
+                return chain([packet], source)
     return None
 
 

@@ -15,10 +15,19 @@ from digvideo_server.video.container import Packet, decode, open_video, packets
 from digvideo_server.video.picture import display_size
 
 _PACKET = np.dtype(
-    [("pts", "f8"), ("dts", "f8"), ("length", "f8"), ("byte", "i8"), ("key", "?"), ("cut", "?")]
+    [
+        ("pts", "f8"),
+        ("dts", "f8"),
+        ("length", "f8"),
+        ("byte", "i8"),
+        ("size", "i8"),
+        ("key", "?"),
+        ("cut", "?"),
+    ]
 )
-_KEYFRAME = np.dtype([("packet", "i8"), ("time_s", "f8"), ("byte", "i8"), ("stamp", "i8")])
+_KEYFRAME = np.dtype([("packet", "i8"), ("from_s", "f8"), ("byte", "i8"), ("size", "i8"), ("stamp", "i8")])
 _UNSTATED_FRAME_S = 0.04
+MAX_REORDER = 16  # frames; the most that H.264 and HEVC allow
 
 
 @dataclass(frozen=True)
@@ -47,19 +56,21 @@ def scan(path: Path) -> Timeline:
     times_s = np.round((stamps - stamps[first_packet]) * tick_s, 6)
     visible = (times_s >= 0) & ~rows["cut"]
     duration_s = round(float((times_s + lengths * tick_s)[visible].max()), 6)
-    keyframes = _keyframes(rows, times_s)
+    # With no pts, the frames shown just after a keyframe's slot may still need the GOP before it.
+    keyframes = _keyframes(rows, times_s, usable_after=0 if has_pts else MAX_REORDER)
     return Timeline(np.unique(times_s[visible]), times_s, keyframes, duration_s, width, height, has_pts)
-
-
-def position(packet: Packet) -> tuple[int, int]:
-    """What tells a packet from the others after a seek: its place in the file, and its timestamp."""
-    stamp = packet.dts if packet.pts is None else packet.pts
-    return -1 if packet.pos is None else packet.pos, stamp or 0
 
 
 def _describe(packet: Packet) -> tuple[object, ...]:
     stamps = (np.nan if stamp is None else stamp for stamp in (packet.pts, packet.dts))
-    return *stamps, packet.duration or 0, position(packet)[0], packet.is_keyframe, packet.is_discard
+    return (
+        *stamps,
+        packet.duration or 0,
+        -1 if packet.pos is None else packet.pos,
+        packet.size,
+        packet.is_keyframe,
+        packet.is_discard,
+    )
 
 
 def _first_frame(path: Path) -> tuple[int, tuple[int, int]]:
@@ -90,10 +101,12 @@ def _restart_offsets(dts: Floats, lengths: Floats) -> Floats:
     return np.cumsum(np.where(steps < 0, lengths - steps, 0))
 
 
-def _keyframes(rows: NDArray[Any], times_s: Floats) -> NDArray[Any]:
+def _keyframes(rows: NDArray[Any], times_s: Floats, usable_after: int) -> NDArray[Any]:
     numbers = np.union1d([0], np.flatnonzero(rows["key"]))
+    from_s = np.maximum.accumulate(np.append(times_s, np.inf).take(numbers + usable_after, mode="clip"))
     keys = rows[numbers]
     stamps = np.nan_to_num(np.where(np.isnan(keys["pts"]), keys["dts"], keys["pts"]))
-    return np.fromiter(
-        zip(numbers, np.maximum.accumulate(times_s[numbers]), keys["byte"], stamps, strict=True), _KEYFRAME
-    )
+    # MPEG-PS gives only some packets a place in the file: the next one that has it bounds the others.
+    places = np.where(rows["byte"] < 0, np.iinfo(np.int64).max, rows["byte"])
+    bytes_ = np.minimum.accumulate(places[::-1])[::-1][numbers]
+    return np.fromiter(zip(numbers, from_s, bytes_, keys["size"], stamps, strict=True), _KEYFRAME)

@@ -1,0 +1,106 @@
+"""Stages of the pipeline against the real models, where a test must change a constant or inject a fault."""
+
+import asyncio
+
+import numpy as np
+import pytest
+from transformers import AutoTokenizer
+
+from digvideo import ServerError
+from digvideo.wire import Question, Settings
+from digvideo_server import indexing
+from digvideo_server.calls.chat import Chat
+from digvideo_server.calls.lmm import Lmm
+from digvideo_server.calls.rewarder import Rewarder
+from digvideo_server.calls.tensors import strings
+from digvideo_server.divide import Divide
+from digvideo_server.recipes import recipe_for
+from digvideo_server.store.videos import Store, StoredVideo
+
+
+def test_a_cut_where_two_chunks_meet_is_found(client, config, infer, make_video, tmp_path, monkeypatch):
+    # With 8 samples to a chunk, chunks meet at 4, 8 and 12 s: on the sample after a cut, or the one before.
+    path = make_video(("rocket", 4), ("coffee", 4.2), ("brick", 3.5), ("chelsea", 4))
+    stored = Store(config.data_dir).open(client.upload(path).video_id)
+    recipe = recipe_for(Settings(), config.profile).index
+
+    async def index_with_chunks_of(samples):
+        monkeypatch.setattr(indexing, "CHUNK_SAMPLES", samples)
+        (tmp_path / str(samples) / "indexes").mkdir(parents=True)
+        video = StoredVideo(stored.video, stored.file, tmp_path / str(samples))
+        return (await indexing.Indexer(infer, video, recipe, lambda *_: None).index()).edges_s.tolist()
+
+    async def index_all_ways():
+        return [await index_with_chunks_of(samples) for samples in (8, 16, 96)]
+
+    assert asyncio.run(index_all_ways()) == [[0, 3.8, 8.3, 11.8, 15.7]] * 3
+
+
+def refuse():
+    raise ServerError("the engine died")
+
+
+@pytest.mark.parametrize(
+    ("style", "fault"),
+    [
+        ("yes_no", refuse),
+        ("yes_no", lambda: strings("null")),
+        ("yes_no", lambda: strings("[{}]")),
+        ("describe", refuse),
+        ("describe", lambda: strings("rather good")),
+    ],
+)
+def test_a_reward_that_fails_or_cannot_be_parsed_is_retried_and_then_an_error(
+    client, config, infer, demo, style, fault
+):
+    (frame,) = client.frames(demo, [82])
+
+    def score(faulty_calls):
+        faults = [fault] * faulty_calls
+
+        async def flaky(*call, **options):
+            return faults.pop()() if faults else await infer(*call, **options)
+
+        question = Question(question="What colour is the saucer under the cup of coffee?")
+        return asyncio.run(Rewarder(Lmm(flaky, config, "lmm"), style, question, 120).score(frame.jpeg, 82))
+
+    assert score(faulty_calls=2) == pytest.approx(score(faulty_calls=0), abs=3)
+    with pytest.raises(ServerError, match=r"the frame at 82.0 s failed 3 times"):
+        score(faulty_calls=6)
+
+
+@pytest.mark.parametrize("has_llm", [False, True])
+def test_only_an_unclear_question_goes_to_the_classifier_llm(config, infer, monkeypatch, has_llm):
+    profile, called = config.profile.model_copy(update={"llm_settles_unclear": has_llm}), []
+
+    async def watched(model, *call, **options):
+        called.append(model)
+        return await infer(model, *call, **options)
+
+    divide = Divide(watched, config.model_copy(update={"profile": profile}))
+    assert asyncio.run(divide.classify("Summarise the video.", Settings())) == "global"
+    assert "lmm" not in called
+    monkeypatch.setattr("digvideo_server.method.classify.clear_verdict", lambda *_: None)
+    verdict = asyncio.run(divide.classify("Summarise the video.", Settings()))
+    assert called.count("lmm") == has_llm
+    assert has_llm or verdict == "localized"
+
+
+def test_prompts_are_what_transformers_makes_of_the_chat_template(config):
+    prompt = Chat(config.export_dir("lmm")).prompt(
+        "reward_yes_no", question="Why?", options=(), time_s=1, duration_s=9
+    )
+    text = prompt[prompt.index("This is the frame") : prompt.index("<end_of_utterance>")]
+    messages = [{"role": "user", "content": [{"type": "image"}, {"type": "text", "text": text}]}]
+    tokenizer = AutoTokenizer.from_pretrained(config.export_dir("lmm"))
+    assert prompt == tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True)
+
+
+def test_an_embedding_does_not_depend_on_its_batch(responses):
+    pixels = np.random.default_rng(0).integers(0, 256, (3, 224, 224, 3), np.uint8)
+    pixels[1:] //= 8
+    (together,), (alone,) = (
+        responses("dinov2", {"pixels": pixels}),
+        responses("dinov2", {"pixels": pixels[1:2]}),
+    )
+    np.testing.assert_array_equal(together["vector"][1], alone["vector"][0])

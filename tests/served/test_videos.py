@@ -1,0 +1,135 @@
+import hashlib
+import io
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from digvideo import Client, InvalidRequest, ServerUnavailable, UnreadableVideo, VideoNotFound, local_server
+from digvideo_build import photos
+
+
+def folder(server, video):
+    return server.data_dir / "videos" / video.video_id
+
+
+def test_a_video_goes_up_in_chunks_and_is_named_by_its_content(server, demo, demo_file):
+    content = demo_file.read_bytes()
+    assert len(content) > 4 << 20
+    assert demo.video_id == hashlib.sha256(content).hexdigest()[:32]
+    assert (folder(server, demo) / "media").read_bytes() == content
+    assert (demo.duration_s, demo.width, demo.height) == (120, 640, 480)
+
+
+def test_every_cut_is_found_and_the_scenes_tile_the_video(demo):
+    cuts_s = np.cumsum([0] + [length_s for _, length_s in photos.DEMO])
+    np.testing.assert_allclose([scene.start_s for scene in demo.scenes], cuts_s[:-1], atol=0.25)
+    assert [scene.end_s for scene in demo.scenes] == [scene.start_s for scene in demo.scenes[1:]] + [120]
+
+
+def test_a_long_take_is_split_by_dig_and_not_by_the_paper(client, server, make_video):
+    path = make_video(("astronaut", 32))
+    assert len(client.add(path).scenes) == 2
+    video = client.add(path, method="paper")
+    assert len(video.scenes) == 1
+    recipes = [json.loads(file.read_text()) for file in folder(server, video).glob("indexes/*/recipe.json")]
+    assert {(r["encoder"]["repo"], r["encoder"]["int8"], r["coarse_stride"]) for r in recipes} == {
+        ("facebook/dinov2-small", True, 8),
+        ("facebook/dinov2-base", False, 1),
+    }
+
+
+def test_a_video_is_uploaded_and_indexed_once_even_when_asked_for_twice_at_once(server, make_video, tmp_path):
+    path, steps = make_video(("coins", 5), ("camera", 5)), []
+    with Client(server.address, on_progress=steps.append) as client, ThreadPoolExecutor() as threads:
+        video = client.upload(path)
+        selection = threads.submit(client.select, video, "What is on the tripod?")
+        added = list(threads.map(client.add, [video, video, shutil.copy(path, tmp_path / "copy")]))
+        assert len(selection.result().scenes) == 2
+    assert added[0] == added[1] == added[2]
+    finished = [step.stage for step in steps if step.done == step.total]
+    assert [finished.count(stage) for stage in ("upload", "scenes", "r-frames")] == [1, 1, 1]
+
+
+def test_remove_deletes_the_video_and_all_that_was_made_from_it(client, server, make_video):
+    video = client.add(make_video(("gravel", 2), name="Фильм 1.MP4"))
+    assert client.status(video.video_id) in client.list()
+    assert client.status(video.video_id).name == "Фильм 1.MP4"
+    client.remove(video)
+    assert video.video_id not in [listed.video_id for listed in client.list()]
+    assert not folder(server, video).exists()
+    assert list((server.data_dir / "videos").glob(".*")) == []
+    with pytest.raises(VideoNotFound):
+        client.remove(video)
+
+
+@pytest.mark.parametrize("video_id", ["..", "../uploads", "/", ""])
+def test_an_id_cannot_name_a_path(client, video_id):
+    with pytest.raises(VideoNotFound, match="is not a video id"):
+        client.remove(video_id)
+
+
+def test_a_file_that_is_not_a_video_is_refused_and_not_kept(client, server, tmp_path):
+    (tmp_path / "notes.mp4").write_text("not a video")
+    with pytest.raises(UnreadableVideo, match=r"'notes.mp4': the file is not a video"):
+        client.add(tmp_path / "notes.mp4")
+    assert list((server.data_dir / "uploads").iterdir()) == []
+    assert "notes.mp4" not in [video.name for video in client.list()]
+
+
+def test_a_file_in_a_media_folder_is_read_where_it_lies_and_never_deleted(client, server, make_video):
+    path = make_video(("moon", 2)).rename(server.media_dir / "kept.mp4")
+    video = client.add(path)
+    assert not (folder(server, video) / "media").exists()
+    client.remove(video)
+    assert path.exists()
+
+
+def test_asking_about_a_registered_file_that_changed_or_went_is_an_error(client, server, make_video):
+    path = make_video(("moon", 3)).rename(server.media_dir / "déplacé.mp4")
+    video = client.add(path)
+    moved = path.rename(server.media_dir / "moved.mp4")
+    with pytest.raises(VideoNotFound, match="changed or gone"):
+        client.select(video, "Where is the crater?")
+    assert client.add(moved).scenes == video.scenes
+    make_video(("brick", 3)).replace(moved)
+    with pytest.raises(VideoNotFound, match="changed or gone"):
+        client.select(video, "Where is the crater?")
+
+
+def test_uploading_a_registered_video_makes_the_server_keep_a_copy(client, server, make_video):
+    path = make_video(("moon", 4))
+    registered = shutil.copy(path, server.media_dir / "original.mp4")
+    client.upload(registered)
+    video = client.upload(path)
+    registered.unlink()
+    path.unlink()
+    assert client.select(video, "Summarise the video.", frames=1).frames_s == [2]
+
+
+def test_a_link_out_of_a_media_folder_is_uploaded_and_not_followed(client, server, make_video):
+    link = server.media_dir / "link.mp4"
+    link.symlink_to(make_video(("moon", 5)))
+    assert (folder(server, client.upload(link)) / "media").exists()
+
+
+def test_frames_come_at_display_size_in_the_order_asked(client, demo):
+    frames = list(client.frames(demo, [82.04, 62, *range(8)]))
+    images = [Image.open(io.BytesIO(frame.jpeg)) for frame in frames]
+    assert [frame.time_s for frame in frames] == [82, 62, *range(8)]
+    for image, name in zip(images, ["coffee", "chelsea"], strict=False):
+        photo = next(photos.pictures([(name, 1)], (640, 480), fps=1))
+        assert np.abs(np.asarray(image, float) - np.asarray(photo)).mean() < 20
+    with pytest.raises(InvalidRequest, match="ends at 120"):
+        list(client.frames(demo, [121]))
+
+
+def test_a_store_of_a_later_format_is_refused_and_left_alone(server, tmp_path):
+    assert json.loads((server.data_dir / "digvideo-store.json").read_text()) == {"format_version": 1}
+    (tmp_path / "digvideo-store.json").write_text('{"format_version": 2}')
+    with pytest.raises(ServerUnavailable, match="has format 2"), local_server(data_dir=tmp_path):
+        pass
+    assert [path.name for path in tmp_path.iterdir()] == ["digvideo-store.json"]

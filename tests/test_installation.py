@@ -1,0 +1,38 @@
+import subprocess
+import sys
+
+import pytest
+
+from digvideo_server.local import requirements
+
+
+@pytest.mark.parametrize(
+    ("target", "value", "advice"),
+    [
+        ("sys.platform", "darwin", "WSL 2"),
+        ("sys.version_info", (3, 13, 0), "Python 3.11 or 3.12, not 3.13"),
+        ("platform.libc_ver", lambda: ("glibc", "2.31"), "glibc 2.35"),
+        ("platform.libc_ver", lambda: ("", ""), "glibc 2.35"),
+        ("importlib.metadata.version", lambda _: "2.1.0", "numpy<2"),
+    ],
+)
+def test_where_the_server_cannot_run_it_says_what_to_do(monkeypatch, target, value, advice):
+    with monkeypatch.context() as patch:
+        patch.setattr(target, value)
+        obstacle = requirements.why_it_cannot_run()
+    assert advice in obstacle
+    assert "--server" in obstacle
+
+
+@pytest.mark.parametrize(
+    ("code", "unwanted"),
+    [
+        ("import digvideo.cli", {"grpc", "numpy", "pydantic"}),
+        ("import digvideo.connect", {"digvideo_server", "digvideo_build", "torch", "av"}),
+    ],
+)
+def test_the_client_stays_light(code, unwanted):
+    loaded = subprocess.check_output(
+        [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"], text=True
+    )
+    assert unwanted.isdisjoint(loaded.split())
