@@ -90,7 +90,7 @@ def test_prompts_are_what_transformers_makes_of_the_chat_template(config):
     prompt = Chat(config.export_dir("lmm")).prompt(
         "reward_yes_no", question="Why?", options=(), time_s=1, duration_s=9
     )
-    text = prompt[prompt.index("This is the frame") : prompt.index("<end_of_utterance>")]
+    text = prompt[prompt.index("Frame at") : prompt.index("<end_of_utterance>")]
     messages = [{"role": "user", "content": [{"type": "image"}, {"type": "text", "text": text}]}]
     tokenizer = AutoTokenizer.from_pretrained(config.export_dir("lmm"))
     assert prompt == tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True)
