@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import venv
 from importlib import metadata
 from pathlib import Path
 from typing import TextIO
@@ -39,7 +40,7 @@ def start(folder: Path, ports: dict[str, int], output: TextIO) -> "subprocess.Po
         "LD_LIBRARY_PATH": _ahead_of(
             "LD_LIBRARY_PATH", site / "nvidia_pytriton.libs", sysconfig.get_config_var("LIBDIR")
         ),
-        "PATH": _ahead_of("PATH", Path(sys.executable).parent),  # how the models find this environment
+        "PATH": _ahead_of("PATH", _mirror_environment(folder / "python")),  # how the models find their Python
         "OPENBLAS_NUM_THREADS": "1",  # NumPy's products are tiny here, and idle BLAS threads spin
         "HF_HUB_DISABLE_PROGRESS_BARS": "1",
         "PYTHONFAULTHANDLER": "1",  # a decoder that crashes leaves a trace in the log
@@ -66,6 +67,17 @@ def _copy_python_backend(triton: Path, target: Path) -> None:
     shutil.copytree(triton / "backends" / "python", target)
     stubs = triton / "python_backend_stubs" / sysconfig.get_python_version()
     shutil.copy(stubs / "triton_python_backend_stub", target)
+
+
+def _mirror_environment(target: Path) -> Path:
+    """This environment under ASCII names, without which Triton's Python cannot start (see paths.py)."""
+    venv.create(target, symlinks=True)
+    links = {target / f"path{n}": Path(entry) for n, entry in enumerate(sys.path)}
+    for link, entry in links.items():
+        link.symlink_to(entry.absolute())
+    site = next(target.glob("lib/python*/site-packages"))
+    (site / "digvideo.pth").write_text("\n".join(map(str, links)))
+    return target / "bin"
 
 
 def _ahead_of(variable: str, *folders: Path | str) -> str:

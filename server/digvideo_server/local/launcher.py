@@ -86,16 +86,17 @@ def _serve(folder: Path, ports: dict[str, int], log: Path | None) -> None:
         triton = binary.start(folder, ports, output)
         with Client(address) as client:
             while not (all(map(_listens, ports.values())) and client.is_ready()):
-                if triton.poll() is not None:
+                if not processes.all_alive(triton.pid):
                     raise ServerUnavailable(f"Triton did not start; its log is {log_place}")
-                time.sleep(0.05)
+                time.sleep(0.1)
         if log and len(new := binary.scratch_folders() - scratch_before) == 1:  # then it is surely ours
             scratch.callback(shutil.rmtree, new.pop(), ignore_errors=True)
         if not log:
             stack.callback(_drain, triton)
         print("ready", address, flush=True)
         # Triton does not notice when a model's process dies, and its requests would hang for ever.
-        processes.wait_for_any_exit(triton.pid)
+        while processes.all_alive(triton.pid):
+            time.sleep(0.5)
         triton.kill()
         raise ServerUnavailable(f"the server stopped, perhaps for lack of memory; its log is {log_place}")
 

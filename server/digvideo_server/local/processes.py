@@ -5,7 +5,6 @@ import os
 import signal
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -35,13 +34,13 @@ def kill_descendants() -> None:
         psutil.wait_procs(descendants, timeout=0.1)
 
 
-def wait_for_any_exit(pid: int) -> None:
-    """Returns when this process or one of its present children ends."""
+def all_alive(pid: int) -> bool:
+    """Whether this child of ours and its own children are running. Triton does not reap the dead ones."""
     parent = psutil.Process(pid)
-    family = [parent, *parent.children()]
-    with suppress(psutil.NoSuchProcess):
-        while all(process.status() != psutil.STATUS_ZOMBIE for process in family):
-            time.sleep(0.25)
+    try:
+        return all(process.status() != psutil.STATUS_ZOMBIE for process in [parent, *parent.children()])
+    except psutil.NoSuchProcess:
+        return False
 
 
 def _exit_once(*_: object) -> None:
