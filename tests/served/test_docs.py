@@ -1,0 +1,68 @@
+"""The manual's examples, run as they are printed."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from digvideo import InvalidRequest
+from digvideo_server.calls.tensors import strings, text
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def example(page, language):
+    return re.search(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)[1]
+
+
+def test_the_sdk_example(server, demo_file, monkeypatch):
+    monkeypatch.chdir(demo_file.parent)
+    names = {}
+    exec(example("sdk.md", "python").replace("localhost:8001", server.address), names)
+    assert (names["result"].answer, len(names["jpegs"])) == ("Red", 4)
+
+
+def test_the_curl_example(server, demo):
+    script = example("protocol.md", "sh").replace("localhost:8000", f"127.0.0.1:{server.http_port}")
+    reply = subprocess.check_output(["sh", "-c", f"VIDEO_ID={demo.video_id}; {script}"])
+    result = json.loads(json.loads(reply)["output"])
+    assert (result["choice"], len(result["frames_s"])) == (1, 2)
+
+
+def test_stock_tritonclient_gets_progress_and_then_the_result(responses, demo):
+    inputs = {"video_id": strings(demo.video_id), "question": strings("Where is the cat?")}
+    flags = {"answer": np.array([False]), "progress": np.array([True])}
+    *steps, result = [json.loads(text(response["output"])) for response in responses("dig", inputs | flags)]
+    assert steps[-1] == {"progress": {"stage": "reward", "done": 8, "total": 8}}
+    assert 62.3 in result["frames_s"]
+
+
+@pytest.mark.parametrize(
+    ("model", "inputs"),
+    [
+        ("dig", {"video_id": "0" * 32, "question": ""}),
+        ("dig", {"video_id": "0" * 32, "question": b"\xff"}),
+        ("dig", {"video_id": "0" * 32, "question": "Why?", "settings": "frames=3"}),
+        ("videos", {"action": "explode"}),
+        ("videos", {"action": "write", "arguments": '{"upload_id": "../x", "offset": 0}'}),
+    ],
+)
+def test_the_server_checks_what_the_sdk_would_have(responses, model, inputs):
+    with pytest.raises(InvalidRequest):
+        responses(model, {name: strings(value) for name, value in inputs.items()})
+
+
+def test_an_upload_must_have_no_gap_and_must_match_its_id(responses):
+    def act(action, **arguments):
+        inputs = {"action": strings(action), "arguments": strings(json.dumps(arguments))}
+        return json.loads(text(responses("videos", inputs)[0]["output"]))
+
+    upload_id = act("offer", video_id="1" * 32, name="x")["upload_id"]
+    act("write", upload_id=upload_id, offset=0, base64="AAAA")
+    with pytest.raises(InvalidRequest, match="the upload has 3 bytes"):
+        act("write", upload_id=upload_id, offset=4, base64="AAAA")
+    with pytest.raises(InvalidRequest, match="does not match"):
+        act("commit", upload_id=upload_id, video_id="1" * 32, name="x")
