@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from digvideo_server.local import requirements
+from digvideo_server.launcher import requirements
 
 
 @pytest.mark.parametrize(

@@ -85,6 +85,15 @@ def test_seeking_gives_the_right_frame_in_files_from_real_devices(file):
     assert_seeking_gives(path, frames)
 
 
+def test_where_a_gpu_cannot_decode_software_does_and_says_why(tmp_path):
+    path = write_pan(tmp_path / "pan.mp4")
+    runs = reader.plan(scan(path), np.array([0.4]))
+    frames, decoder = reader.read_preferring(99, path, runs, fingerprint)  # no machine has that GPU
+    assert frames == reader.read(path, runs, fingerprint)
+    assert decoder.kind == "software"
+    assert decoder.reason.startswith("the GPU declined")
+
+
 def test_time_counts_from_the_first_frame_and_follows_the_timestamps(tmp_path):
     timeline = scan(write_pan(tmp_path / "late_and_uneven.mkv", ticks=[250, 251, 260, 2750, 2751]))
     assert timeline.shown_s.tolist() == [0, 0.04, 0.4, 100, 100.04]

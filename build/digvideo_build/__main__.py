@@ -1,4 +1,4 @@
-"""`python -m digvideo_build CONFIG_JSON MODEL...` downloads and exports. A failure is a line on stdout."""
+"""The child process of exports.py: `export CACHE_DIR WEIGHTS...` or `engine PATH`. It prints any failure."""
 
 import logging
 import shutil
@@ -9,11 +9,12 @@ from pathlib import Path
 import transformers
 from filelock import FileLock
 from huggingface_hub import snapshot_download
+from huggingface_hub.utils.tqdm import enable_progress_bars
 
 from digvideo.errors import DigvideoError
 from digvideo_build.encoders import export_encoder
-from digvideo_build.lmm import export_lmm
-from digvideo_server.config import Config, Weights
+from digvideo_build.lmm import export_chat, export_lmm
+from digvideo_server.config import Weights
 
 
 def export(weights: Weights, target: Path) -> None:
@@ -26,14 +27,15 @@ def export(weights: Weights, target: Path) -> None:
         draft = target.with_suffix(".draft")
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir()
-        (export_lmm if weights.kind == "lmm" else export_encoder)(weights, source, draft)
+        {"lmm": export_lmm, "chat": export_chat}.get(weights.kind, export_encoder)(weights, source, draft)
+        (draft / "weights.json").write_text(weights.model_dump_json(), "utf-8")
         draft.rename(target)
 
 
 def _download(weights: Weights) -> Path:
     if Path(weights.repo).is_dir():
         return Path(weights.repo)
-    patterns = ["*.json", "*.jinja", "*.safetensors"]
+    patterns = ["*.json", "*.jinja"] + ["*.safetensors"] * (weights.kind != "chat")
     try:
         return Path(
             snapshot_download(
@@ -44,15 +46,19 @@ def _download(weights: Weights) -> Path:
         raise DigvideoError(f"downloading {weights.repo} from Hugging Face failed: {error}") from error
 
 
-def main(config_json: str, *models: str) -> None:
+def main(job: str, path: str, *models: str) -> None:
     # The exporter and the quantizer report much that is no use to someone waiting for an answer.
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
-    transformers.logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
-    config = Config.model_validate_json(config_json)
+    transformers.logging.disable_progress_bar()
+    enable_progress_bars()  # those of downloads, which the line above turns off too
     try:
-        for model in models:
-            export(config.profile.weights[model], config.export_dir(model))
+        if job == "engine":
+            from digvideo_build.engine import build_engine  # TensorRT is only in the GPU image
+
+            build_engine(Path(path))
+        for weights in map(Weights.model_validate_json, models):
+            export(weights, weights.export_dir(Path(path)))
     except (DigvideoError, OSError) as error:
         print(*str(error).splitlines())
         sys.exit(1)

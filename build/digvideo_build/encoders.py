@@ -9,12 +9,11 @@ import torch
 from onnxruntime.quantization import quantize_dynamic
 from tokenizers import Tokenizer
 
-from digvideo.errors import DigvideoError
 from digvideo_build import graphs, photos
-from digvideo_server.arrays import Floats
+from digvideo_build.check import check_vectors
 from digvideo_server.calls.classifier import examples
 from digvideo_server.config import Weights
-from digvideo_server.method.scenes import find_boundaries
+from digvideo_server.store.files import write_arrays
 
 _GRAPHS = {
     "dinov2": graphs.Dinov2,
@@ -23,7 +22,6 @@ _GRAPHS = {
     "sentence": graphs.Sentence,
 }
 _SIGLIP_TOKENS, _SENTENCE_TOKENS = 64, 256
-_LEAST_COSINE = {False: 0.999, True: 0.93}  # to the fp32 model, by whether the export is int8
 
 
 def export_encoder(weights: Weights, source: Path, target: Path) -> None:
@@ -33,35 +31,42 @@ def export_encoder(weights: Weights, source: Path, target: Path) -> None:
     else:
         tokenizer = _save_tokenizer(weights, source, target)
         name, probe = "token_ids", np.array([e.ids for e in tokenizer.encode_batch(examples("global")[:8])])
-    axes = {0: "batch", 1: "tokens"} if weights.kind == "sentence" else {0: "batch"}
+    with torch.no_grad():
+        reference = module(torch.from_numpy(probe)).numpy()
+    if weights.precision == "fp16" and isinstance(module, graphs.Dinov2):
+        module.use_half_precision()
     torch.onnx.export(
         module,
         (torch.from_numpy(probe[:2]),),
         path,
         input_names=[name],
         output_names=["vector"],
-        dynamic_shapes=[axes],
+        dynamic_shapes=[{0: "batch", 1: "tokens"} if weights.kind == "sentence" else {0: "batch"}],
+        opset_version=20,
         external_data=False,
         verbose=False,
     )
-    if weights.int8:
+    if weights.precision == "int8":
         _quantize(path)
+    if weights.precision == "fp16":
+        _cast_pixels_first(path)
+    (target / "width").write_text(str(reference.shape[1]))
+    write_arrays(target / "probe.npz", inputs=probe, fp32=reference)  # an engine is checked against these
     session = onnxruntime.InferenceSession(path)
-    with torch.inference_mode():
-        reference = module(torch.from_numpy(probe)).numpy()
-    check_export(
-        weights, np.concatenate([session.run(None, {name: row[None]})[0] for row in probe]), reference
-    )
+    check_vectors(weights, np.concatenate([session.run(None, {name: r[None]})[0] for r in probe]), reference)
 
 
-def check_export(weights: Weights, exported: Floats, reference: Floats) -> None:
-    cosine = np.einsum("ij,ij->i", exported, reference).min()
-    if not cosine >= _LEAST_COSINE[weights.int8]:  # NaN fails too
-        raise DigvideoError(f"the export of {weights.repo} departs from its fp32 model (cosine {cosine:.3f})")
-    # Close vectors do not prove it: quantization can shrink the distances between them.
-    found, expected = (find_boundaries(vectors, prominence=0.1) for vectors in (exported, reference))
-    if weights.kind == "dinov2" and not np.array_equal(found, expected):
-        raise DigvideoError(f"the export of {weights.repo} finds other scene boundaries than its fp32 model")
+def _cast_pixels_first(path: Path) -> None:
+    """TensorRT lets only a cast read a uint8 input, and the exporter also takes the batch size from it."""
+    model = onnx.load(path)
+    nodes = list(model.graph.node)
+    cast = next(node for node in nodes if node.op_type == "Cast" and "pixels" in node.input)
+    nodes.remove(cast)
+    for node in nodes:
+        node.input[:] = [cast.output[0] if name == "pixels" else name for name in node.input]
+    del model.graph.node[:]
+    model.graph.node.extend([cast, *nodes])
+    onnx.save(model, path)
 
 
 def _quantize(path: Path) -> None:

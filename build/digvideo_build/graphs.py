@@ -17,6 +17,25 @@ class Dinov2(torch.nn.Module):
         tokens = self.model(pixel_values=imagenet.permute(0, 3, 1, 2)).last_hidden_state
         return normalize(tokens.mean(dim=1))  # over all tokens, as the paper's authors do
 
+    def use_half_precision(self) -> None:
+        """FP16 for the linear layers, which are nearly all the work and whose outputs are small.
+
+        The rest stays fp32. On real footage attention scores come close to FP16's largest number,
+        and the squares that a layer norm takes of the residual stream pass it.
+        """
+        for name, module in list(self.model.named_modules()):
+            if isinstance(module, torch.nn.Linear):
+                self.model.set_submodule(name, _InHalf(module))
+
+
+class _InHalf(torch.nn.Module):
+    def __init__(self, linear: torch.nn.Linear) -> None:
+        super().__init__()
+        self.linear = linear.half()
+
+    def forward(self, states: torch.Tensor) -> torch.Tensor:
+        return self.linear.forward(states.half()).float()
+
 
 class SiglipImage(torch.nn.Module):
     def __init__(self, source: Path) -> None:

@@ -46,8 +46,9 @@ def probe_samples() -> Pixels:
     return np.stack([np.asarray(p) for p in pictures([(name, 2) for name, _ in DEMO], (224, 224), fps=1)])
 
 
-def write_video(path: Path, shots: Sequence[Shot]) -> None:
-    with av.open(path, "w") as output:
+def write_video(path: Path, shots: Sequence[Shot], title: str = "") -> None:
+    with av.open(path, "w", format="mp4") as output:
+        output.metadata["title"] = title
         stream = output.add_stream("libx264", FPS, options={"preset": "veryfast", "g": "50"})
         stream.width, stream.height = 640, 480
         for picture in pictures(shots, (stream.width, stream.height), FPS):

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from digvideo.errors import (
+    AccessDenied,
     DigvideoError,
     InvalidRequest,
     ServerError,
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from digvideo.wire import Frame, IndexedVideo, Progress, Result, Scene, Segment, Selection, Video
 
 __all__ = [
+    "AccessDenied",
     "Client",
     "DigvideoError",
     "Frame",

@@ -63,3 +63,11 @@ class List(Action):
 class Remove(Action):
     action = "remove"
     video_id: str
+
+
+class CheckModels(Action):
+    action = "check"
+
+
+class MakeDemo(Action):
+    action = "demo"

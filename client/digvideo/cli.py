@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from digvideo import names
-from digvideo.errors import DigvideoError
+from digvideo.errors import DigvideoError, ServerError
 
 if TYPE_CHECKING:
     from digvideo.client import SettingsArguments
@@ -110,7 +110,7 @@ def list_videos(server: Server = None, as_json: Json = False) -> None:
     from digvideo.connect import connect
     from digvideo.display import print_videos
 
-    with connect(server) as client:
+    with connect(server, store_only=True) as client:
         videos = client.list()
     if as_json:
         print(json.dumps([video.model_dump() for video in videos]))
@@ -123,14 +123,40 @@ def remove(video_id: str, server: Server = None, as_json: Json = False) -> None:
     """Delete a stored video and its indexes; never your own file."""
     from digvideo.connect import connect
 
-    with connect(server) as client:
+    with connect(server, store_only=True) as client:
         client.remove(video_id)
     print(json.dumps({"video_id": video_id}) if as_json else f"Removed {video_id}")
 
 
 @app.command()
+def doctor(server: Server = None, as_json: Json = False) -> None:
+    """Check each model of a deployment, and ask it a question whose answer is known."""
+    from digvideo.connect import connect
+    from digvideo.display import describe_check
+    from digvideo.doctor import examine
+
+    with connect(server) as client:
+        checks = list(examine(client))
+    print(json.dumps([c.model_dump() for c in checks]) if as_json else "\n".join(map(describe_check, checks)))
+    if failed := [check.name for check in checks if not check.passed]:
+        raise ServerError(f"failed: {', '.join(failed)}")
+
+
+@app.command()
 def serve(
     profile: names.ProfileName = "local",
+    settings: Annotated[
+        Path | None, Option(exists=True, dir_okay=False, help="The a100 profile's TOML file.")
+    ] = None,
+    host: Annotated[
+        str, Option(help=f"Where gRPC and metrics listen; all but loopback need {names.KEY_VARIABLE}.")
+    ] = names.LOOPBACK,
+    allow_no_key: Annotated[
+        bool, Option("--allow-no-key", help="For a container whose ports are published on loopback only.")
+    ] = False,
+    drain_s: Annotated[
+        float, Option(min=0, help="How long running requests get after SIGTERM.")
+    ] = names.DRAIN_S,
     grpc_port: Port = names.GRPC_PORT,
     http_port: Port = names.HTTP_PORT,
     metrics_port: Port = names.METRICS_PORT,
@@ -140,11 +166,15 @@ def serve(
         Option(exists=True, file_okay=False, help="Read videos in this folder where they lie; repeatable."),
     ] = None,
 ) -> None:
-    """Run a server on loopback until it is interrupted."""
+    """Run a server until it is interrupted."""
     from digvideo.launch import local_server
 
     with local_server(
         profile=profile,
+        settings=settings,
+        host=host,
+        allow_no_key=allow_no_key,
+        drain_s=drain_s,
         grpc_port=grpc_port,
         http_port=http_port,
         metrics_port=metrics_port,
@@ -152,8 +182,8 @@ def serve(
         media=media_dir or [],
         private=False,
     ) as server:
-        print(f"Ready: gRPC on {server.address}, HTTP on {names.LOOPBACK}:{http_port}", file=sys.stderr)
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # how a service manager asks; not a failure
+        print(f"Ready: gRPC on {host}:{grpc_port}, HTTP on {names.LOOPBACK}:{http_port}", file=sys.stderr)
         server.process.wait()
 
 

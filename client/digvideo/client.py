@@ -8,10 +8,12 @@ from typing import Self, TypedDict, Unpack
 from digvideo import actions
 from digvideo.errors import ServerError, UnreadableVideo
 from digvideo.files import existing_file, names_id, printable
-from digvideo.names import DEFAULT_ADDRESS, Method, QueryType, QueryTypeSetting, Refinement
+from digvideo.names import DEFAULT_ADDRESS, KEY_VARIABLE, Method, QueryType, QueryTypeSetting, Refinement
 from digvideo.transport import Input, R, Transport
 from digvideo.video_id import chunks, id_of
 from digvideo.wire import (
+    Check,
+    Checks,
     Frame,
     Frames,
     IndexedVideo,
@@ -44,11 +46,15 @@ class Client:
     """A connection to a digvideo server. Threads may share one."""
 
     def __init__(
-        self, address: str | None = None, *, on_progress: Callable[[Progress], None] = lambda _: None
+        self,
+        address: str | None = None,
+        *,
+        api_key: str | None = None,
+        on_progress: Callable[[Progress], None] = lambda _: None,
     ) -> None:
         address = address or os.environ.get("DIGVIDEO_SERVER") or DEFAULT_ADDRESS
         self._on_progress = on_progress
-        self._transport = Transport(address, on_progress)
+        self._transport = Transport(address, api_key or os.environ.get(KEY_VARIABLE), on_progress)
 
     def __enter__(self) -> Self:
         return self
@@ -116,6 +122,14 @@ class Client:
         for start in range(0, len(times_s), step):
             fetch = actions.Fetch.checked({"video_id": video_id, "times_s": times_s[start : start + step]})
             yield from self._act(fetch, Frames).frames
+
+    def check_models(self) -> Sequence[Check]:
+        """Give each of the server's models an input whose right output is known."""
+        return self._act(actions.CheckModels(), Checks).checks
+
+    def make_demo(self) -> Video:
+        """Have the server make and store a new two-minute video of photographs."""
+        return self._act(actions.MakeDemo(), Video)
 
     def status(self, video_id: str) -> Video:
         """What the server knows of a video."""

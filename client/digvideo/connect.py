@@ -1,5 +1,6 @@
 """How a CLI command finds its server."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -11,15 +12,17 @@ from digvideo.names import DEFAULT_ADDRESS
 
 
 @contextmanager
-def connect(address: str | None, video: str | None = None) -> Iterator[Client]:
+def connect(address: str | None, video: str | None = None, store_only: bool = False) -> Iterator[Client]:
     """The named server, or the one on the default port, or else a private one.
 
-    A command that reads no video needs no model, so its private server holds only the store.
+    With `store_only`, a private server loads no model.
     """
     media = [] if video is None or names_id(video) else [printable(existing_file(video).resolve())]
     with ExitStack() as stack:
         if not address and not _default_server_is_ready():
-            address = stack.enter_context(local_server(media=media, store_only=video is None)).address
+            if sys.stderr.isatty():
+                print("No server is running; starting one for this command", file=sys.stderr)
+            address = stack.enter_context(local_server(media=media, store_only=store_only)).address
         on_progress = stack.enter_context(progress_bars())
         yield stack.enter_context(Client(address or DEFAULT_ADDRESS, on_progress=on_progress))
 

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from digvideo.wire import IndexedVideo, Progress, Result, Selection, Video
+from digvideo.wire import Check, IndexedVideo, Progress, Result, Selection, Video
 
 _STAGES = {
     "read": "Reading the file",
@@ -70,6 +70,12 @@ def describe_index(video: IndexedVideo) -> str:
     count = len(video.scenes)
     scenes = f"{count} scene{'s' * (count != 1)}"
     return f"{video.video_id}  {clock(video.duration_s)}  {video.width}x{video.height}  {scenes}"
+
+
+def describe_check(check: Check) -> str:
+    line = f"{'ok' if check.passed else 'FAILED':7}{check.name:16}{check.took_s:7.2f} s  {check.detail}"
+    stages = "  ".join(f"{stage} {took_s:.2f}" for stage, took_s in check.timings_s.items())
+    return f"{line}\n{'':34}{stages}" if stages else line
 
 
 def print_videos(videos: list[Video]) -> None:

@@ -38,6 +38,10 @@ class ServerUnavailable(DigvideoError):
     status = "UNAVAILABLE"
 
 
+class AccessDenied(DigvideoError):
+    """The server needs a key, and got none or a wrong one."""
+
+
 class ServerError(DigvideoError):
     """The server or one of its models failed."""
 

@@ -5,11 +5,14 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from ipaddress import IPv4Address
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
+
+from pydantic import model_validator
 
 from digvideo.errors import ServerUnavailable, from_wire
-from digvideo.names import ProfileName
+from digvideo.names import DRAIN_S, LOOPBACK, ProfileName
 from digvideo.wire import Request
 
 
@@ -17,6 +20,10 @@ class Launch(Request):
     """What the launcher is asked to start. A port of 0 is any free one; None is no such endpoint."""
 
     profile: ProfileName = "local"
+    settings: Path | None = None  # the a100 profile's settings file
+    host: IPv4Address = IPv4Address(LOOPBACK)
+    allow_no_key: bool = False
+    drain_s: float = DRAIN_S
     grpc_port: int = 0
     http_port: int | None = None
     metrics_port: int | None = None
@@ -24,6 +31,12 @@ class Launch(Request):
     media: Sequence[Path] = ()  # files and folders that the server reads where they lie
     store_only: bool = False  # no neural model: enough to upload, list and remove
     private: bool = True  # logs to a file, and stops at once rather than finishing its requests
+
+    @model_validator(mode="after")
+    def _settings_have_a_use(self) -> Self:
+        if self.settings and self.profile != "a100":
+            raise ValueError("a settings file needs --profile a100")
+        return self
 
 
 class LocalServer(NamedTuple):
@@ -33,7 +46,7 @@ class LocalServer(NamedTuple):
 
 @contextmanager
 def local_server(**options: Any) -> Iterator[LocalServer]:
-    """A server on loopback for the length of a `with` block. The options are the fields of `Launch`."""
+    """A server on this machine for the length of a `with` block. The options are the fields of `Launch`."""
     launch = Launch.checked(options)
     # The launcher stops everything when its stdin closes, so it also outlives no `kill -9` of ours.
     # In a session of its own it misses the terminal's Ctrl-C, which would cut that clean-up short.

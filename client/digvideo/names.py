@@ -6,8 +6,10 @@ Method = Literal["dig", "paper", "uniform"]
 QueryType = Literal["global", "localized"]
 QueryTypeSetting = Literal["auto", "global", "localized"]
 Refinement = Literal["paper", "released"]
-ProfileName = Literal["local"]
+ProfileName = Literal["local", "a100"]
 
 LOOPBACK = "127.0.0.1"
 HTTP_PORT, GRPC_PORT, METRICS_PORT = 8000, 8001, 8002
+KEY_VARIABLE, KEY_HEADER = "DIGVIDEO_API_KEY", "digvideo-key"
+DRAIN_S = 600
 DEFAULT_ADDRESS = f"{LOOPBACK}:{GRPC_PORT}"

@@ -7,7 +7,8 @@ from typing import TypeVar
 import grpc
 from tritonclient.grpc import service_pb2, service_pb2_grpc
 
-from digvideo.errors import DigvideoError, ServerUnavailable, from_wire
+from digvideo.errors import AccessDenied, DigvideoError, ServerUnavailable, from_wire
+from digvideo.names import KEY_HEADER, KEY_VARIABLE
 from digvideo.wire import Progress, Reply
 
 R = TypeVar("R", bound=Reply)
@@ -16,9 +17,10 @@ _LENGTH_PREFIX_BYTES = 4  # before each element of a serialized BYTES tensor
 
 
 class Transport:
-    def __init__(self, address: str, on_progress: Callable[[Progress], None]) -> None:
+    def __init__(self, address: str, key: str | None, on_progress: Callable[[Progress], None]) -> None:
         self._address = address
         self._on_progress = on_progress
+        self._metadata = [(f"triton-grpc-protocol-{KEY_HEADER}", key)] if key else []
         # gRPC would otherwise send even loopback traffic, videos and all, to $http_proxy.
         on_loopback = address.startswith(("localhost:", "127.", "[::1]:"))
         options = {"grpc.max_receive_message_length": -1, "grpc.enable_http_proxy": int(not on_loopback)}
@@ -38,7 +40,7 @@ class Transport:
         request = service_pb2.ModelInferRequest(model_name=model)
         request.inputs.extend(_tensor(name, value) for name, value in inputs.items())
         # Decoupled models refuse unary calls, so each request gets a stream of its own.
-        stream = self._stub.ModelStreamInfer(iter([request]))
+        stream = self._stub.ModelStreamInfer(iter([request]), metadata=self._metadata)
         result = None
         try:
             for response in stream:
@@ -59,6 +61,8 @@ class Transport:
         return result
 
     def _translate(self, error: grpc.RpcError) -> DigvideoError:
+        if "protocol is restricted" in error.details():  # Triton says so with the code UNAVAILABLE
+            return AccessDenied(f"the server at {self._address} needs its key; set {KEY_VARIABLE} to it")
         if error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
             return ServerUnavailable(
                 f"no server answers at {self._address}; check the address, or start one with `digvideo serve`"

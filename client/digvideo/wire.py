@@ -21,9 +21,10 @@ class Request(BaseModel):
             return cls.model_validate(fields) if isinstance(fields, dict) else cls.model_validate_json(fields)
         except ValidationError as error:
             fault = error.errors()[0]
-            place = ".".join(map(str, fault["loc"])) or cls.__name__.lower()
+            place = ".".join(map(str, fault["loc"]))
             reason = fault["msg"].removeprefix("Value error, ")
-            raise InvalidRequest(f"{place}: {reason} (got {reprlib.repr(fault['input'])})") from None
+            got = "" if isinstance(fault["input"], dict) else f" (got {reprlib.repr(fault['input'])})"
+            raise InvalidRequest(f"{place}: {reason}{got}" if place else reason + got) from None
 
 
 class Question(Request):
@@ -139,3 +140,15 @@ class Frames(Reply):
 
 class Videos(Reply):
     videos: list[Video]
+
+
+class Check(Reply):
+    name: str
+    passed: bool
+    detail: str
+    took_s: float
+    timings_s: dict[str, float] = {}
+
+
+class Checks(Reply):
+    checks: list[Check]

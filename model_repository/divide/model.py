@@ -2,13 +2,16 @@ import time
 
 from digvideo.wire import Query, Question, Settings
 from digvideo_server.arrays import Tensors
+from digvideo_server.config import Config
 from digvideo_server.divide import Divide
-from digvideo_server.triton import Call, DecoupledModel, infer, json_output, load_config
+from digvideo_server.triton import Call, DecoupledModel, infer, json_output
 
 
 class TritonPythonModel(DecoupledModel):
-    def initialize(self, args: dict[str, str]) -> None:
-        self._divide = Divide(infer, load_config(args))
+    takes_new_requests = True
+
+    def set_up(self, config: Config, name: str) -> None:
+        self._divide = Divide(infer, config)
 
     async def handle(self, call: Call) -> Tensors:
         options = list(call.inputs.get("options", []))

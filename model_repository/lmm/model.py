@@ -6,16 +6,17 @@ import numpy as np
 from digvideo.errors import InvalidRequest
 from digvideo_server.arrays import Tensors
 from digvideo_server.calls.tensors import strings
+from digvideo_server.config import Config
 from digvideo_server.local.lmm.engine import Engine
 from digvideo_server.local.lmm.sampling import SamplingParams
 from digvideo_server.local.lmm.sequence import Sequence
 from digvideo_server.local.lmm.smolvlm import SmolVlm
-from digvideo_server.triton import Call, DecoupledModel, load_config
+from digvideo_server.triton import Call, DecoupledModel
 
 
 class TritonPythonModel(DecoupledModel):
-    def initialize(self, args: dict[str, str]) -> None:
-        self._engine = Engine(SmolVlm(load_config(args).export_dir(args["model_name"])))
+    def set_up(self, config: Config, name: str) -> None:
+        self._engine = Engine(SmolVlm(config.export_dir(name)))
 
     async def handle(self, call: Call) -> Tensors:
         prompt, stream = call.text("text_input"), call.flag("stream")

@@ -1,11 +1,16 @@
+from digvideo_server import triton_metrics
 from digvideo_server.arrays import Tensors
+from digvideo_server.config import Config
 from digvideo_server.library import Library
-from digvideo_server.triton import Call, DecoupledModel, infer, json_output, load_config
+from digvideo_server.triton import Call, DecoupledModel, infer, json_output
 
 
 class TritonPythonModel(DecoupledModel):
-    def initialize(self, args: dict[str, str]) -> None:
-        self._library = Library(infer, load_config(args))
+    takes_new_requests = True
+
+    def set_up(self, config: Config, name: str) -> None:
+        triton_metrics.connect()
+        self._library = Library(infer, config)
 
     async def handle(self, call: Call) -> Tensors:
         data = call.inputs["data"].item() if "data" in call.inputs else b""

@@ -4,12 +4,12 @@ import sys
 
 from digvideo.errors import DigvideoError, ServerUnavailable
 from digvideo.launch import Launch
-from digvideo_server.local.requirements import why_it_cannot_run
+from digvideo_server.launcher.requirements import why_it_cannot_run
 
 try:
     if obstacle := why_it_cannot_run():
         raise ServerUnavailable(obstacle)
-    from digvideo_server.local.launcher import run
+    from digvideo_server.launcher.run import run
 
     run(Launch.checked(sys.argv[1]))
 except DigvideoError as error:

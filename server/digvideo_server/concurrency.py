@@ -1,7 +1,9 @@
-"""Run many calls with only a few in flight."""
+"""Bounds on what runs at once."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -33,3 +35,26 @@ async def map_bounded(
         first = failures.exceptions[0]
         raise first from first.__cause__
     return [results[position] for position in range(len(items))]
+
+
+class KeyedGate:
+    """Admits the holders of at most `limit` keys at a time, in order of arrival."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._inside: Counter[str] = Counter()
+        self._turn = asyncio.Lock()  # first come, first served: a busy key cannot keep the others out
+        self._left = asyncio.Event()
+
+    @asynccontextmanager
+    async def enter(self, key: str) -> AsyncIterator[None]:
+        async with self._turn:
+            while key not in self._inside and len(self._inside) >= self._limit:
+                self._left.clear()
+                await self._left.wait()
+            self._inside[key] += 1
+        try:
+            yield
+        finally:
+            self._inside -= Counter([key])
+            self._left.set()

@@ -7,12 +7,12 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from digvideo.names import ProfileName
 from digvideo_server.paths import NativePath
 
 CONFIG_FILE = "digvideo.json"  # at the top of an assembled model repository
 CORES = len(os.sched_getaffinity(0))
-BLS_THREADS = 64  # calls in flight from one Triton model to the others
+GPU_BATCH = 64
+BLS_THREADS = 128  # calls in flight from one Triton model to the others
 _EXPORT_VERSION = 1  # raise it when an export's graph or files change
 
 
@@ -27,15 +27,19 @@ class Frozen(BaseModel):
 class Weights(Frozen):
     """A neural model, and the form in which it is served."""
 
-    kind: Literal["dinov2", "siglip_image", "siglip_text", "sentence", "lmm"]
-    repo: str
+    kind: Literal["dinov2", "siglip_image", "siglip_text", "sentence", "lmm", "chat"]  # chat: vLLM has it
+    repo: str  # a hub name or a folder
     revision: str = "main"  # pinned wherever an index stores the model's output
-    int8: bool = False
+    precision: Literal["fp32", "fp16", "int8"] = "fp32"
     export_version: int = _EXPORT_VERSION
+
+    def export_dir(self, cache_dir: Path) -> Path:
+        return cache_dir / f"{self.kind}-{self.key()}"
 
 
 class Profile(Frozen):
     weights: dict[str, Weights]  # by Triton model
+    replicas: dict[str, int] = {}
     # Each role names a Triton model that speaks the vLLM backend's tensors.
     classifier: str = "lmm"
     reward: str = "lmm"
@@ -45,45 +49,55 @@ class Profile(Frozen):
     frames: int
     max_answer_frames: int  # what the answer model's context holds
     answer_pixels: int
+    paper_answer_pixels: int = 392 * 224
+    reward_pixels: int
     shortlist: int
     rewards_in_flight: int
+    videos_at_once: int  # whose r-frames fit in one reward replica's KV cache together
+    decode_gpus: tuple[int, ...] = ()
 
 
-_SIGLIP = {"repo": "google/siglip-base-patch16-224", "revision": "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"}
+def replica_names(model: str, count: int) -> list[str]:
+    """Replicas are Triton models, not instances of one, so that a video can keep to the one that knows it."""
+    return [model] if count == 1 else [f"{model}_{n}" for n in range(count)]
 
-PROFILES: dict[ProfileName, Profile] = {
-    "local": Profile(
-        weights={
-            "dinov2": Weights(
-                kind="dinov2",
-                repo="facebook/dinov2-small",
-                revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
-                int8=True,
-            ),
-            "dinov2_paper": Weights(
-                kind="dinov2",
-                repo="facebook/dinov2-base",
-                revision="f9e44c814b77203eaa57a6bdbbd535f21ede1415",
-            ),
-            "siglip_image": Weights(
-                kind="siglip_image", repo=_SIGLIP["repo"], revision=_SIGLIP["revision"], int8=True
-            ),
-            "siglip_text": Weights(kind="siglip_text", repo=_SIGLIP["repo"], revision=_SIGLIP["revision"]),
-            "sentence": Weights(kind="sentence", repo="sentence-transformers/all-MiniLM-L6-v2"),
-            "lmm": Weights(kind="lmm", repo="HuggingFaceTB/SmolVLM2-500M-Video-Instruct"),
-        },
-        llm_settles_unclear=False,
-        reward_sees_options=False,  # given a list of answers, SmolVLM2 says Yes to every frame
-        frames=8,
-        max_answer_frames=96,
-        # SmolVLM2 spends 64 tokens on a picture of any size. At the reward's size an r-frame is
-        # the same file in both roles, so the LMM encodes it once.
-        answer_pixels=262_144,
-        shortlist=8,
-        rewards_in_flight=8,
-    )
-}
-ON_FIRST_USE = {"dinov2_paper"}  # only a baseline needs these
+
+DINOV2_SMALL = Weights(
+    kind="dinov2", repo="facebook/dinov2-small", revision="ed25f3a31f01632728cabb09d1542f84ab7b0056"
+)
+DINOV2_BASE = Weights(
+    kind="dinov2", repo="facebook/dinov2-base", revision="f9e44c814b77203eaa57a6bdbbd535f21ede1415"
+)
+SIGLIP_IMAGE = Weights(
+    kind="siglip_image",
+    repo="google/siglip-base-patch16-224",
+    revision="7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+)
+SIGLIP_TEXT = SIGLIP_IMAGE.model_copy(update={"kind": "siglip_text"})
+SENTENCE = Weights(kind="sentence", repo="sentence-transformers/all-MiniLM-L6-v2")
+
+LOCAL = Profile(
+    weights={
+        "dinov2": DINOV2_SMALL.model_copy(update={"precision": "int8"}),
+        "dinov2_paper": DINOV2_BASE,
+        "siglip_image": SIGLIP_IMAGE.model_copy(update={"precision": "int8"}),
+        "siglip_text": SIGLIP_TEXT,
+        "sentence": SENTENCE,
+        "lmm": Weights(kind="lmm", repo="HuggingFaceTB/SmolVLM2-500M-Video-Instruct"),
+    },
+    llm_settles_unclear=False,
+    reward_sees_options=False,  # given a list of answers, SmolVLM2 says Yes to every frame
+    frames=8,
+    max_answer_frames=96,
+    # SmolVLM2 spends 64 tokens on a picture of any size. At one size an r-frame is the same file in
+    # both roles, so the LMM encodes it once.
+    answer_pixels=262_144,
+    reward_pixels=262_144,
+    shortlist=8,
+    rewards_in_flight=8,
+    videos_at_once=8,
+)
+ON_FIRST_USE = {"dinov2_paper"}  # only a baseline needs these; on a GPU they load at the start
 
 
 class Config(Frozen):
@@ -93,5 +107,4 @@ class Config(Frozen):
     media: tuple[NativePath, ...] = ()
 
     def export_dir(self, model: str) -> Path:
-        weights = self.profile.weights[model]
-        return self.cache_dir / f"{weights.kind}-{weights.key()}"
+        return self.profile.weights[model].export_dir(self.cache_dir)

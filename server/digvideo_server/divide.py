@@ -23,9 +23,9 @@ class Divide:
             case "none":
                 return "global"
             case "reasoning":
-                return await classifier.by_reasoning(self._lmm, question)
+                return await classifier.by_reasoning(self._lmm.replica_for(question), question)
             case "examples":
                 verdict = await self._examples.clear_verdict(question)
                 if verdict is None and self._profile.llm_settles_unclear:
-                    return await classifier.in_one_pass(self._lmm, question)
+                    return await classifier.in_one_pass(self._lmm.replica_for(question), question)
                 return verdict or "localized"

@@ -1,6 +1,7 @@
 """The ensemble's second step: find the frames that a question rests on, and answer from them."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -15,7 +16,7 @@ from digvideo_server.calls.encoders import TextEncoder
 from digvideo_server.calls.lmm import Lmm
 from digvideo_server.calls.rewarder import Rewarder
 from digvideo_server.calls.tensors import Infer
-from digvideo_server.concurrency import Report, map_bounded
+from digvideo_server.concurrency import KeyedGate, Report, map_bounded
 from digvideo_server.config import Config
 from digvideo_server.indexing import Indexer
 from digvideo_server.method.refine import refine
@@ -34,6 +35,8 @@ class Ground:
         self.store = Store(config.data_dir)
         self.question_encoder = TextEncoder(infer, config, "siglip_text")
         self.lmms = {name: Lmm(infer, config, name) for name in {self.profile.reward, self.profile.answer}}
+        # One for each reward replica, so that the videos being scored do not evict each other's frames.
+        self.gates: defaultdict[str, KeyedGate] = defaultdict(lambda: KeyedGate(self.profile.videos_at_once))
 
 
 class Grounding:
@@ -51,7 +54,13 @@ class Grounding:
 
         if self._query.query_type == "localized" and recipe.index:
             with self._timed("index"):
-                indexer = Indexer(self._ground.infer, self._video, recipe.index, self._report)
+                indexer = Indexer(
+                    self._ground.infer,
+                    self._video,
+                    recipe.index,
+                    self._report,
+                    self._ground.profile.decode_gpus,
+                )
                 index = await indexer.index()
             with self._timed("shortlist"):
                 candidates = await self._shortlist(index)
@@ -89,7 +98,7 @@ class Grounding:
         with self._timed("decode"):
             jpegs = await self._video.file.jpegs(np.array(selection.frames_s), recipe.answer_pixels)
         with self._timed("answer"):
-            lmm = self._ground.lmms[profile.answer]
+            lmm = self._ground.lmms[profile.answer].replica_for(self._query.video_id)
             text, choice = await answer(
                 lmm, self._query.question, selection.frames_s, jpegs, recipe.max_tokens
             )
@@ -106,17 +115,18 @@ class Grounding:
     async def _rewards(self, index: Index, folder: IndexFolder, candidates: Indices) -> Floats:
         """One for each scene: NaN for those that are not candidates."""
         profile = self._ground.profile
-        lmm, duration_s = self._ground.lmms[profile.reward], self._video.video.duration_s
+        lmm = self._ground.lmms[profile.reward].replica_for(self._query.video_id)
         asked = self._query.question
         shown = asked if self._recipe.reward_sees_options else Question(question=asked.question)
-        rewarder = Rewarder(lmm, self._recipe.reward, shown, duration_s)
+        rewarder = Rewarder(lmm, self._recipe.reward, shown, self._video.video.duration_s)
         rewards = np.full(len(index.r_frames_s), np.nan)
-        rewards[candidates] = await map_bounded(
-            lambda scene: rewarder.score(folder.r_frame(scene), index.r_frames_s[scene]),
-            candidates.tolist(),
-            profile.rewards_in_flight,
-            partial(self._report, "reward"),
-        )
+        async with self._ground.gates[lmm.model].enter(self._query.video_id):
+            rewards[candidates] = await map_bounded(
+                lambda scene: rewarder.score(folder.r_frame(scene), index.r_frames_s[scene]),
+                candidates.tolist(),
+                profile.rewards_in_flight,
+                partial(self._report, "reward"),
+            )
         return rewards
 
     @contextmanager

@@ -2,11 +2,14 @@
 
 import asyncio
 import io
+from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 from PIL import Image
 
+from digvideo_server import telemetry
 from digvideo_server.arrays import Floats, Pixels
 from digvideo_server.calls.encoders import embed_pictures
 from digvideo_server.calls.tensors import Infer
@@ -16,6 +19,7 @@ from digvideo_server.recipes import IndexRecipe
 from digvideo_server.store.indexes import Index, IndexFolder
 from digvideo_server.store.videos import StoredVideo
 from digvideo_server.video.picture import ENCODER_SIDE
+from digvideo_server.video.reader import Decoder
 from digvideo_server.video.workers import WORKERS
 
 CHUNK_SAMPLES = 96
@@ -25,7 +29,11 @@ _SHORTEST_SPLIT_S = 2  # or a shaky take would fall apart into single samples
 
 
 class Indexer:
-    def __init__(self, infer: Infer, video: StoredVideo, recipe: IndexRecipe, report: Report) -> None:
+    def __init__(
+        self, infer: Infer, video: StoredVideo, recipe: IndexRecipe, report: Report, gpus: Sequence[int] = ()
+    ) -> None:
+        self._video_id, self._decoded = video.video.video_id, Counter[Decoder]()
+        self._gpu = gpus[int(self._video_id, 16) % len(gpus)] if gpus else None
         self.folder = IndexFolder(video, recipe)
         self._infer, self._file, self._recipe, self._report = infer, video.file, recipe, report
 
@@ -62,11 +70,14 @@ class Indexer:
         parts = await map_bounded(
             self._embed_chunk, chunks, _CHUNKS_IN_FLIGHT, partial(self._report, "scenes")
         )
+        for decoder, count in self._decoded.items():
+            telemetry.decoded(self._video_id, decoder, count)
         return np.concatenate([parts[0][:1], *(part[1:] for part in parts)])
 
     async def _embed_chunk(self, samples_s: Floats) -> Floats:
         centre_crop = self._recipe.crop_portrait or self._file.timeline.width >= self._file.timeline.height
-        pixels = await self._file.encoder_inputs(samples_s, centre_crop)
+        pixels, decoder = await self._file.encoder_inputs(samples_s, centre_crop, self._gpu)
+        self._decoded[decoder] += len(pixels)
         thumbnails = coarse_to_fine.thumbnails(pixels)
         embedded: dict[int, Floats] = {}
         samples = coarse_to_fine.coarse_samples(len(pixels), self._recipe.coarse_stride)

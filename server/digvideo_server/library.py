@@ -45,6 +45,12 @@ class Library:
                 return await self._index(request, report)
             case actions.Fetch():
                 return await self._fetch(request)
+            case actions.CheckModels():
+                from digvideo_server.checkup import Checkup  # loads scikit-image, which nothing else needs
+
+                return await Checkup(self._infer, self._config).run()
+            case actions.MakeDemo():
+                return await self._make_demo()
             case actions.Status():
                 return self._store.record(request.video_id).video
             case actions.List():
@@ -74,6 +80,17 @@ class Library:
         finally:
             path.unlink(missing_ok=True)
 
+    async def _make_demo(self) -> Video:
+        from digvideo_build import photos
+
+        upload_id = self._uploads.begin()
+        path = self._uploads.path(upload_id)
+        # The title makes it a new video each time, so it is indexed afresh and is nobody else's to lose.
+        await asyncio.to_thread(photos.write_video, path, photos.DEMO, title=upload_id)
+        return await self._commit(
+            actions.Commit(upload_id=upload_id, video_id=await _id_of(path), name="demo")
+        )
+
     async def _put(self, video_id: str, name: str, source: Path | Reference) -> Video:
         path = source if isinstance(source, Path) else source.path
         try:
@@ -94,7 +111,13 @@ class Library:
     async def _index(self, request: actions.Index, report: Report) -> IndexedVideo:
         stored = self._store.open(request.video_id)
         recipe = recipe_for(Settings(method=request.method), self._config.profile).index
-        scenes = (await Indexer(self._infer, stored, recipe, report).index()).scenes() if recipe else []
+        scenes = (
+            (
+                await Indexer(self._infer, stored, recipe, report, self._config.profile.decode_gpus).index()
+            ).scenes()
+            if recipe
+            else []
+        )
         return IndexedVideo(**dict(stored.video), scenes=scenes)
 
     async def _fetch(self, fetch: actions.Fetch) -> Frames:

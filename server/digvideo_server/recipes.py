@@ -6,6 +6,8 @@ from digvideo.names import Refinement
 from digvideo.wire import Settings
 from digvideo_server.config import Frozen, Profile, Weights
 
+PAPER_REWARD_PIXELS = 262_144
+
 
 class IndexRecipe(Frozen):
     """All that decides an index. The defaults are the paper's."""
@@ -19,7 +21,7 @@ class IndexRecipe(Frozen):
     coarse_stride: int = 1
     split_drift: float | None = None
     split_longer_than_s: float | None = None
-    r_frame_pixels: int = 262_144
+    r_frame_pixels: int = PAPER_REWARD_PIXELS
 
 
 class Recipe(Frozen):
@@ -34,7 +36,7 @@ class Recipe(Frozen):
     window: int = 2
     keep_best_r_frames: bool = False
     frames: int
-    answer_pixels: int = 392 * 224
+    answer_pixels: int
     max_tokens: int = 256
 
 
@@ -47,7 +49,7 @@ def recipe_for(settings: Settings, profile: Profile) -> Recipe:
                 encoder=weights["dinov2_paper"],
                 shortlist_encoder=weights["siglip_image"] if settings.shortlist else None,
             )
-            recipe = Recipe(index=index, frames=profile.frames)
+            recipe = Recipe(index=index, frames=profile.frames, answer_pixels=profile.paper_answer_pixels)
         case "dig":
             index = IndexRecipe(
                 encoder_model="dinov2",
@@ -57,6 +59,7 @@ def recipe_for(settings: Settings, profile: Profile) -> Recipe:
                 coarse_stride=8,
                 split_drift=0.2,
                 split_longer_than_s=30,
+                r_frame_pixels=profile.reward_pixels,
             )
             recipe = Recipe(
                 classifier="examples",

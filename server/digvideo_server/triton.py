@@ -1,4 +1,4 @@
-"""The one module that touches Triton's Python API: requests in, responses out, and BLS calls."""
+"""Triton's Python API: requests in, responses out, and BLS calls."""
 
 import asyncio
 import json
@@ -18,6 +18,7 @@ from digvideo_server.arrays import Tensors
 from digvideo_server.calls.tensors import strings, text
 from digvideo_server.concurrency import Report
 from digvideo_server.config import BLS_THREADS, CONFIG_FILE, Config
+from digvideo_server.draining import Activity
 
 _bls_threads = ThreadPoolExecutor(BLS_THREADS)
 # Before 24.12, Triton frees a tensor's array without the GIL, and so corrupts the heap, whenever its
@@ -47,7 +48,13 @@ async def infer(model: str, inputs: Tensors, output: str, *, decoupled: bool = F
 
     def call() -> NDArray[Any]:
         tensors = [pb_utils.Tensor(name, array) for name, array in inputs.items()]
-        request = pb_utils.InferenceRequest(model_name=model, inputs=tensors, requested_output_names=[output])
+        # Every output, for the reason above; and on the CPU, where a GPU model would not put them.
+        request = pb_utils.InferenceRequest(
+            model_name=model,
+            inputs=tensors,
+            requested_output_names=[],
+            preferred_memory=pb_utils.PreferredMemory(pb_utils.TRITONSERVER_MEMORY_CPU, 0),
+        )
         # Reading a decoupled model's responses blocks, which is why this is a thread and not async_exec.
         if decoupled:
             _recent_streams.append(stream := request.exec(decoupled=True))
@@ -108,6 +115,15 @@ class Call:
 class DecoupledModel:
     """A base for Python models whose requests overlap, which only decoupled models' do."""
 
+    takes_new_requests = False  # True for those that clients call; they turn requests away while draining
+
+    def initialize(self, args: dict[str, str]) -> None:
+        self._activity = Activity(Path(args["model_repository"]).parent)
+        self.set_up(load_config(args), args["model_name"])
+
+    def set_up(self, config: Config, name: str) -> None:
+        raise NotImplementedError
+
     async def handle(self, call: Call) -> Tensors:
         raise NotImplementedError
 
@@ -116,7 +132,8 @@ class DecoupledModel:
 
     async def _serve(self, call: Call) -> None:
         try:
-            call.finish(await self.handle(call))
+            with self._activity.request(self.takes_new_requests):
+                call.finish(await self.handle(call))
         except DigvideoError as error:
             if error.__cause__:
                 pb_utils.Logger.log_warn(traceback.format_exc())

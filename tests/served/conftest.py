@@ -1,5 +1,9 @@
-"""These tests talk to one real Triton server with real weights."""
+"""These tests talk to one real Triton server with real weights.
 
+It runs the local profile or, in the vLLM tier (docs/deployment.md), the a100 profile on the CPU.
+"""
+
+import os
 import socket
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,13 +16,37 @@ from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 from digvideo import Client, local_server
 from digvideo.errors import from_wire
 from digvideo.launch import Launch
-from digvideo_server.local.launcher import config_for
+from digvideo_server.a100.plan import weights_for
+from digvideo_server.a100.settings import read_deployment
+from digvideo_server.config import LOCAL
+from digvideo_server.launcher.profiles import local_config
+
+VLLM_BACKEND = os.environ.get("DIGVIDEO_TEST_VLLM_BACKEND")
+ON_THE_CPU = """
+frames = 4
+shortlist = 8
+encoder_runtime = "cpu"
+vllm_backend = "{backend}"
+[lmm]
+model = "{model}"
+gpus = []
+context_tokens = 4096
+{lmm}
+[lmm.engine]
+dtype = "bfloat16"
+enforce_eager = true
+block_size = 32
+skip_mm_profiling = true
+max_num_seqs = 1  # on a CPU, vLLM 0.13 dies if a batch mixes structured and free output
+{engine}
+"""
 
 
 @dataclass
 class Server:
     address: str
     http_port: int
+    metrics_port: int
     data_dir: Path
     media_dir: Path
 
@@ -33,19 +61,37 @@ def free_port():
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory, free_port):
-    data_dir, media_dir, http_port = (
-        tmp_path_factory.mktemp("störe"),
-        tmp_path_factory.mktemp("媒体"),
-        free_port(),
-    )
-    with local_server(data_dir=data_dir, media=[media_dir], http_port=http_port) as running:
-        yield Server(running.address, http_port, data_dir, media_dir)
+def vllm_settings(tmp_path_factory):
+    """Writes a settings file that runs the a100 profile on the CPU. None outside the vLLM tier."""
+
+    def write(model, lmm="", engine=""):
+        path = tmp_path_factory.mktemp("settings") / "settings.toml"
+        path.write_text(ON_THE_CPU.format(backend=VLLM_BACKEND, model=model, lmm=lmm, engine=engine))
+        return path
+
+    return write if VLLM_BACKEND else None
 
 
 @pytest.fixture(scope="session")
-def config(server):
-    return config_for(Launch(data_dir=server.data_dir))
+def settings(vllm_settings):
+    unsplit = "mm_processor_kwargs = { size = { longest_edge = 512 } }"
+    return vllm_settings and vllm_settings(LOCAL.weights["lmm"].repo, engine=unsplit)
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory, free_port, settings):
+    data_dir, media_dir = tmp_path_factory.mktemp("störe"), tmp_path_factory.mktemp("媒体")
+    ports = {"http_port": free_port(), "metrics_port": free_port()}
+    profile = {"profile": "a100", "settings": settings} if settings else {}
+    with local_server(data_dir=data_dir, media=[media_dir], **ports, **profile) as running:
+        yield Server(running.address, *ports.values(), data_dir, media_dir)
+
+
+@pytest.fixture(scope="session")
+def config(server, settings):
+    weights = weights_for(read_deployment(settings)) if settings else LOCAL.weights
+    profile = LOCAL.model_copy(update={"weights": weights})
+    return local_config(Launch(data_dir=server.data_dir)).model_copy(update={"profile": profile})
 
 
 @pytest.fixture(scope="session")

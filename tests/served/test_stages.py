@@ -13,6 +13,7 @@ from digvideo_server.calls.chat import Chat
 from digvideo_server.calls.lmm import Lmm
 from digvideo_server.calls.rewarder import Rewarder
 from digvideo_server.calls.tensors import strings
+from digvideo_server.checkup import Checkup
 from digvideo_server.divide import Divide
 from digvideo_server.recipes import recipe_for
 from digvideo_server.store.videos import Store, StoredVideo
@@ -34,6 +35,16 @@ def test_a_cut_where_two_chunks_meet_is_found(client, config, infer, make_video,
         return [await index_with_chunks_of(samples) for samples in (8, 16, 96)]
 
     assert asyncio.run(index_all_ways()) == [[0, 3.8, 8.3, 11.8, 15.7]] * 3
+
+
+def test_the_doctor_fails_a_model_that_is_dead_or_wrong(config, infer):
+    async def broken(model, *call, **options):
+        output = refuse() if model == "lmm" else await infer(model, *call, **options)
+        return output * np.nan if model == "dinov2" else output
+
+    checks = {check.name: check for check in asyncio.run(Checkup(broken, config).run()).checks}
+    assert {name for name, check in checks.items() if not check.passed} == {"dinov2", "lmm"}
+    assert checks["lmm"].detail == "the engine died"
 
 
 def refuse():

@@ -1,23 +1,38 @@
 """An LMM behind the tensors of NVIDIA's stock vLLM backend, and nothing else."""
 
 import base64
+import copy
 import json
 import math
+import zlib
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from digvideo.errors import ServerError
 from digvideo_server.calls.chat import Chat
 from digvideo_server.calls.tensors import Infer, strings, text
-from digvideo_server.config import Config
+from digvideo_server.config import Config, replica_names
 
 
 class Lmm:
     def __init__(self, infer: Infer, config: Config, model: str) -> None:
-        self._infer, self._model = infer, model
+        self._infer, self.model = infer, model
+        self._names = replica_names(model, config.profile.replicas.get(model, 1))
         self.chat = Chat(config.export_dir(model))
+
+    def replicas(self) -> list[Self]:
+        return [self._as(name) for name in self._names]
+
+    def replica_for(self, key: str) -> Self:
+        """Always the same one for a key, so that a video's questions find its frames in the KV cache."""
+        return self._as(self._names[zlib.crc32(key.encode()) % len(self._names)])
+
+    def _as(self, name: str) -> Self:
+        replica = copy.copy(self)
+        replica.model = name
+        return replica
 
     async def generate(self, prompt: str, images: Sequence[bytes], max_tokens: int, **sampling: Any) -> str:
         return await self._call("text_output", prompt, images, max_tokens=max_tokens, **sampling)
@@ -51,7 +66,7 @@ class Lmm:
         except (ValueError, LookupError, TypeError):
             weights = []
         if not sum(weights) > 0:  # NaN too
-            raise ServerError(f"{self._model} gave no probabilities for {' and '.join(words)}")
+            raise ServerError(f"{self.model} gave no probabilities for {' and '.join(words)}")
         return weights
 
     async def _call(self, output: str, prompt: str, images: Sequence[bytes], **sampling: Any) -> str:
@@ -63,9 +78,9 @@ class Lmm:
         }
         if images:
             inputs["image"] = strings(*map(base64.b64encode, images))
-        return text(await self._infer(self._model, inputs, output, decoupled=True))
+        return text(await self._infer(self.model, inputs, output, decoupled=True))
 
     def _one_of(self, choices: Sequence[str], reply: str) -> int:
         if reply not in choices:
-            raise ServerError(f"{self._model} wrote {reply[:40]!r}, which it was not allowed to")
+            raise ServerError(f"{self.model} wrote {reply[:40]!r}, which it was not allowed to")
         return choices.index(reply)

@@ -1,1 +1,1 @@
-"""The `local` profile: its launcher, and leaf models that stand in for the backends its Triton lacks."""
+"""The leaf models of the `local` profile, which stand in for the backends that its Triton lacks."""

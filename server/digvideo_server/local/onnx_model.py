@@ -34,7 +34,7 @@ class OnnxModel:
         return [response_of({"vector": np.concatenate(list(vectors))}) for vectors in pending]
 
     def _load(self) -> onnxruntime.InferenceSession:
-        ensure_exported(self._config, [self._name])
+        ensure_exported(self._config.cache_dir, [self._config.profile.weights[self._name]])
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         return onnxruntime.InferenceSession(self._config.export_dir(self._name) / "model.onnx", options)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 import av
+from av.codec.hwaccel import HWAccel
 from av.container import InputContainer
 from av.stream import Disposition
 
@@ -22,11 +23,14 @@ _FORMATS = (
 
 
 @contextmanager
-def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+def open_video(path: Path, gpu: int | None = None) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     """The stream that a player would show: the default one, and never the cover art."""
     try:
         options = {"format_whitelist": _FORMATS}
-        container = av.open(f"file:{path}", container_options=options, metadata_errors="replace")
+        hardware = None if gpu is None else HWAccel("cuda", gpu, allow_software_fallback=False)
+        container = av.open(
+            f"file:{path}", hwaccel=hardware, container_options=options, metadata_errors="replace"
+        )
     except av.FFmpegError as error:
         raise UnreadableVideo("the file is not a video, or its header is damaged") from error
     with container:

@@ -35,26 +35,31 @@ class VideoFile:
     timeline: Timeline
 
     async def jpegs(self, frames_s: Floats, max_pixels: int | None) -> list[bytes]:
+        """In software: for a few scattered frames, setting up a hardware decoder is the larger cost."""
         convert = partial(picture.as_jpeg, display=self._display, max_pixels=max_pixels)
-        return await self._read(frames_s, convert, jobs=WORKERS)
+        distinct_s, places = np.unique(frames_s, return_inverse=True)
+        runs = reader.plan(self.timeline, distinct_s)
+        step = min(len(runs) // WORKERS, _RUNS_PER_JOB) or 1
+        jobs = [runs[i : i + step] for i in range(0, len(runs), step)]
+        parts = await map_bounded(lambda job: self._read(job, convert, gpu=None), jobs, WORKERS)
+        jpegs = [jpeg for part, _ in parts for jpeg in part]
+        return [jpegs[place] for place in places]
 
-    async def encoder_inputs(self, frames_s: Floats, centre_crop: bool) -> Pixels:
+    async def encoder_inputs(
+        self, frames_s: Floats, centre_crop: bool, gpu: int | None
+    ) -> tuple[Pixels, reader.Decoder]:
         convert = partial(picture.as_encoder_input, display=self._display, centre_crop=centre_crop)
-        return np.stack(await self._read(frames_s, convert, jobs=1))
+        distinct_s, places = np.unique(frames_s, return_inverse=True)
+        pictures, decoder = await self._read(reader.plan(self.timeline, distinct_s), convert, gpu)
+        return np.stack([pictures[place] for place in places]), decoder
 
     @property
     def _display(self) -> picture.Size:
         return self.timeline.width, self.timeline.height
 
-    async def _read(self, frames_s: Floats, convert: Callable[[av.VideoFrame], T], jobs: int) -> list[T]:
-        async def read(runs: list[reader.Run]) -> list[T]:
-            pixels = sum(len(run.packets_s) for run in runs) * np.prod(self._display)
-            limit_s = _BASE_LIMIT_S + float(pixels) / _SLOWEST_PIXELS_PER_S
-            return await in_worker(partial(reader.read, self.path, runs, convert), limit_s)
-
-        distinct_s, places = np.unique(frames_s, return_inverse=True)
-        runs = reader.plan(self.timeline, distinct_s)
-        step = min(len(runs) // jobs, _RUNS_PER_JOB) or 1
-        parts = await map_bounded(read, [runs[i : i + step] for i in range(0, len(runs), step)], jobs)
-        pictures = [picture for part in parts for picture in part]
-        return [pictures[place] for place in places]
+    async def _read(
+        self, runs: list[reader.Run], convert: Callable[[av.VideoFrame], T], gpu: int | None
+    ) -> tuple[list[T], reader.Decoder]:
+        pixels = sum(len(run.packets_s) for run in runs) * self.timeline.width * self.timeline.height
+        limit_s = _BASE_LIMIT_S + pixels / _SLOWEST_PIXELS_PER_S
+        return await in_worker(partial(reader.read_preferring, gpu, self.path, runs, convert), limit_s)

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import av
 import numpy as np
@@ -20,6 +20,11 @@ T = TypeVar("T")
 TimedFrame = tuple[float, av.VideoFrame]
 # In these codecs nothing depends on a "non-reference" frame. In HEVC and VVC a higher temporal layer may.
 _MAY_SKIP = {"h264", "mpeg2video", "mpeg4"}
+
+
+class Decoder(NamedTuple):
+    kind: Literal["hardware", "software"]
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -51,9 +56,23 @@ def plan(timeline: Timeline, frames_s: Floats) -> list[Run]:
     return runs
 
 
-def read(path: Path, runs: Sequence[Run], convert: Callable[[av.VideoFrame], T]) -> list[T]:
+def read_preferring(
+    gpu: int | None, path: Path, runs: Sequence[Run], convert: Callable[[av.VideoFrame], T]
+) -> tuple[list[T], Decoder]:
+    """On the GPU if it can: only trying tells whether it has a decoder for this codec, profile and size."""
+    if gpu is None:
+        return read(path, runs, convert), Decoder("software", "no GPU is set to decode")
+    try:
+        return read(path, runs, convert, gpu), Decoder("hardware", "NVDEC")
+    except (UnreadableVideo, RuntimeError) as error:
+        return read(path, runs, convert), Decoder("software", f"the GPU declined: {error.__cause__ or error}")
+
+
+def read(
+    path: Path, runs: Sequence[Run], convert: Callable[[av.VideoFrame], T], gpu: int | None = None
+) -> list[T]:
     with ExitStack() as stack:
-        container, stream = stack.enter_context(open_video(path))
+        container, stream = stack.enter_context(open_video(path, gpu))
         # Decoders learn some encoders' quirks only from the first packet.
         decode(stream, next(packets(container, stream)))
         pictures: list[T] = []
@@ -61,7 +80,7 @@ def read(path: Path, runs: Sequence[Run], convert: Callable[[av.VideoFrame], T])
             source = _seek(container, stream, run)
             if source is None:
                 stack.close()
-                container, stream = stack.enter_context(open_video(path))
+                container, stream = stack.enter_context(open_video(path, gpu))
                 source = islice(packets(container, stream), run.keyframe, None)
             stream.codec_context.flush_buffers()
             frames = (_decode_by_pts if run.has_pts else _decode_by_order)(stream, source, run)

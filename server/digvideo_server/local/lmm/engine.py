@@ -9,12 +9,12 @@ from dataclasses import dataclass
 import torch
 
 from digvideo.errors import InvalidRequest
-from digvideo_server.local.lmm.prefix_cache import PrefixCache
+from digvideo_server.local.lmm.prefix_cache import BLOCK_TOKENS, PrefixCache
 from digvideo_server.local.lmm.sequence import Sequence
 from digvideo_server.local.lmm.smolvlm import SmolVlm
 
 _MAX_BATCH = 8
-_PREFIX_CACHE_BYTES = 768 << 20
+_PREFIX_CACHE_BYTES = 512 << 20
 
 
 @dataclass(eq=False)
@@ -28,7 +28,7 @@ class _Job:
 class Engine:
     def __init__(self, model: SmolVlm) -> None:
         self.model = model
-        self._cache = PrefixCache(_PREFIX_CACHE_BYTES)
+        self._cache = PrefixCache(model.empty_kv(BLOCK_TOKENS), _PREFIX_CACHE_BYTES)
         self._waiting: deque[_Job] = deque()
         self._scheduler: asyncio.Task[None] | None = None
         self._thread = ThreadPoolExecutor(1)  # always the same one, so torch starts one set of workers

@@ -34,11 +34,21 @@ def kill_descendants() -> None:
         psutil.wait_procs(descendants, timeout=0.1)
 
 
-def all_alive(pid: int) -> bool:
-    """Whether this child of ours and its own children are running. Triton does not reap the dead ones."""
-    parent = psutil.Process(pid)
+def vital(triton_pid: int) -> list[psutil.Process]:
+    """Triton, its models' processes and vLLM's. Others, such as shells and decode workers, come and go."""
+    triton = psutil.Process(triton_pid)
+    found = [triton]
+    for process in triton.children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            is_model = process.ppid() == triton_pid and process.name().startswith("triton_python")
+            if is_model or process.name().startswith("VLLM::"):
+                found.append(process)
+    return found
+
+
+def all_alive(processes: list[psutil.Process]) -> bool:
     try:
-        return all(process.status() != psutil.STATUS_ZOMBIE for process in [parent, *parent.children()])
+        return all(process.status() != psutil.STATUS_ZOMBIE for process in processes)
     except psutil.NoSuchProcess:
         return False
 

@@ -1,0 +1,72 @@
+"""Lay out the repository of the `a100` profile: the same orchestration, with other leaf models."""
+
+import json
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from google.protobuf import text_format
+from tritonclient.grpc import model_config_pb2
+
+from digvideo_build import repository
+from digvideo_build.exports import ensure_engine
+from digvideo_server.a100.gpus import Gpu
+from digvideo_server.a100.plan import Engine, Plan
+from digvideo_server.config import GPU_BATCH, Config
+
+_Group = model_config_pb2.ModelInstanceGroup
+
+
+def assemble(config: Config, plan: Plan, gpus: Sequence[Gpu], target: Path) -> None:
+    repository.assemble(config, target)
+    shutil.rmtree(target / "lmm")
+    for name, engine in plan.engines.items():
+        _place_vllm(name, engine, target)
+    encoder_gpus = plan.deployment.gpus_of_encoders()
+    for name, weights in config.profile.weights.items():
+        if encoder_gpus and weights.kind != "chat":
+            export_dir = config.export_dir(name)
+            if weights.precision == "fp16":
+                file = ensure_engine(export_dir, {gpu: gpus[gpu].name for gpu in encoder_gpus})
+            else:
+                file = export_dir / "model.onnx"
+            _place_encoder(name, file, int((export_dir / "width").read_text()), encoder_gpus, target)
+
+
+def read_config(folder: Path) -> Any:
+    return text_format.Parse((folder / "config.pbtxt").read_text(), model_config_pb2.ModelConfig())
+
+
+def _place_vllm(name: str, engine: Engine, target: Path) -> None:
+    model = read_config(repository.SOURCE / "lmm")  # the local model has the backend's tensors
+    model.backend = "vllm"
+    group = model.instance_group[0]
+    if len(engine.gpus) == 1:
+        group.kind, group.gpus[:] = _Group.KIND_GPU, engine.gpus
+    else:
+        group.kind = _Group.KIND_MODEL
+    model.parameters["REPORT_CUSTOM_METRICS"].string_value = "true"
+    version = _rewrite(target / name, model)
+    (version / "model.json").write_text(json.dumps(engine.arguments, indent=1))
+
+
+def _place_encoder(name: str, file: Path, width: int, gpus: list[int], target: Path) -> None:
+    model = read_config(target / name)
+    model.backend, model.platform = {
+        ".plan": ("tensorrt", "tensorrt_plan"),
+        ".onnx": ("onnxruntime", "onnxruntime_onnx"),
+    }[file.suffix]
+    model.default_model_filename = f"model{file.suffix}"
+    model.max_batch_size = GPU_BATCH
+    model.dynamic_batching.max_queue_delay_microseconds = 1000
+    model.output[0].dims[:] = [width]  # these backends refuse -1 where the graph is fixed
+    model.instance_group[0].kind, model.instance_group[0].gpus[:] = _Group.KIND_GPU, gpus
+    (_rewrite(target / name, model) / model.default_model_filename).symlink_to(file)
+
+
+def _rewrite(folder: Path, model: Any) -> Path:
+    shutil.rmtree(folder, ignore_errors=True)
+    (folder / "1").mkdir(parents=True)
+    (folder / "config.pbtxt").write_text(text_format.MessageToString(model))
+    return folder / "1"

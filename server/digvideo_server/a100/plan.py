@@ -1,0 +1,162 @@
+"""Size each vLLM engine for its card, and refuse what cannot fit."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from digvideo.errors import InvalidRequest
+from digvideo_server.a100.gpus import Gpu
+from digvideo_server.a100.settings import Deployment, LmmSettings
+from digvideo_server.a100.shape import Shape
+from digvideo_server.config import (
+    DINOV2_BASE,
+    SENTENCE,
+    SIGLIP_IMAGE,
+    SIGLIP_TEXT,
+    Profile,
+    Weights,
+    replica_names,
+)
+from digvideo_server.recipes import PAPER_REWARD_PIXELS
+
+GIB = 1 << 30
+# Memory outside vLLM's reservation: always CUDA contexts and graphs, and on an encoder GPU also
+# TensorRT, ONNX Runtime and a context for each decode worker.
+_SPARE_BYTES, _ENCODER_BYTES = 3 * GIB, 7 * GIB
+_ACTIVATION_BYTES = 3 * GIB  # inside the reservation
+_TEXT_TOKENS = 1024  # for a question, its options and the answer
+_LABEL_TOKENS = 16  # a frame's time, and the markers around its picture
+_REWARD_TEXT_TOKENS = 80
+_SCENES_WITHOUT_SHORTLIST = 256
+
+
+@dataclass(frozen=True)
+class Engine:
+    """One replica of an LMM, as a Triton model on the vLLM backend."""
+
+    gpus: list[int]
+    arguments: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Plan:
+    deployment: Deployment
+    profile: Profile
+    engines: dict[str, Engine]
+
+
+def weights_for(deployment: Deployment) -> dict[str, Weights]:
+    precision = "fp16" if deployment.encoder_runtime == "tensorrt" else "fp32"
+    return {
+        "dinov2": DINOV2_BASE.model_copy(update={"precision": precision}),
+        "dinov2_paper": DINOV2_BASE,
+        "siglip_image": SIGLIP_IMAGE,
+        "siglip_text": SIGLIP_TEXT,
+        "sentence": SENTENCE,
+    } | {name: Weights(kind="chat", repo=lmm.model) for name, lmm in deployment.lmms().items()}
+
+
+def check_gpus(deployment: Deployment, gpus: Sequence[Gpu]) -> None:
+    if (last := max(gpus_in(deployment), default=-1)) >= len(gpus):
+        raise InvalidRequest(f"the settings use GPU {last}, but there are only {len(gpus)}, counted from 0")
+
+
+def gpus_in(deployment: Deployment) -> set[int]:
+    return {*deployment.gpus_of_encoders(), *(gpu for lmm in deployment.lmms().values() for gpu in lmm.gpus)}
+
+
+def make_plan(deployment: Deployment, shapes: Mapping[str, Shape], gpus: Sequence[Gpu]) -> Plan:
+    lmms, reward = deployment.lmms(), "reward" if deployment.reward else "lmm"
+    for name in {"lmm", reward}:
+        if not shapes[name].sees_images:
+            raise InvalidRequest(f"{name}.model: {lmms[name].model} takes no images")
+    max_frames = _max_frames(deployment, shapes["lmm"])
+
+    engines, kv_tokens = {}, {}
+    for name, lmm in lmms.items():
+        arguments = _engine_arguments(deployment, name, shapes[name], max_frames if name == "lmm" else 1)
+        for n, replica in enumerate(replica_names(name, lmm.replicas)):
+            own = lmm.gpus[n * lmm.tensor_parallel : (n + 1) * lmm.tensor_parallel]
+            share, kv_tokens[name, n] = _memory(
+                deployment, name, shapes[name], {gpu: gpus[gpu] for gpu in own}
+            )
+            engines[replica] = Engine(own, arguments | share | lmm.engine)
+
+    scene_tokens = shapes[reward].frame_tokens(deployment.reward_pixels) + _REWARD_TEXT_TOKENS
+    video_tokens = (deployment.shortlist or _SCENES_WITHOUT_SHORTLIST) * scene_tokens
+    least_kv_tokens = min(tokens for (name, _), tokens in kv_tokens.items() if name == reward)
+    profile = Profile(
+        weights=weights_for(deployment),
+        replicas={name: lmm.replicas for name, lmm in lmms.items()},
+        classifier="classifier" if deployment.classifier else "lmm",
+        reward=reward,
+        llm_settles_unclear=True,
+        reward_sees_options=True,
+        frames=deployment.frames,
+        max_answer_frames=max_frames,
+        answer_pixels=deployment.frame_pixels,
+        paper_answer_pixels=deployment.frame_pixels,
+        reward_pixels=deployment.reward_pixels,
+        shortlist=deployment.shortlist,
+        rewards_in_flight=32,
+        # Half of the cache, since answers and the questions' own tokens pass through it too.
+        videos_at_once=max(least_kv_tokens // 2 // video_tokens, 1),
+        decode_gpus=tuple(deployment.gpus_of_encoders()),
+    )
+    return Plan(deployment, profile, engines)
+
+
+def _max_frames(deployment: Deployment, shape: Shape) -> int:
+    frame_tokens = shape.frame_tokens(deployment.frame_pixels) + _LABEL_TOKENS
+    context_tokens = min(deployment.lmm.context_tokens, shape.context_tokens)
+    most = (context_tokens - _TEXT_TOKENS) // frame_tokens
+    if deployment.frames > most:
+        needed = deployment.frames * frame_tokens + _TEXT_TOKENS
+        remedy = (
+            f"set lmm.context_tokens = {needed}" if needed <= shape.context_tokens else "lower frame_pixels"
+        )
+        raise InvalidRequest(
+            f"frames: {deployment.frames} do not fit a context of {context_tokens} tokens, but {most} would; "
+            f"or {remedy}"
+        )
+    return most
+
+
+def _engine_arguments(deployment: Deployment, name: str, shape: Shape, images: int) -> dict[str, Any]:
+    lmm = deployment.lmms()[name]
+    arguments: dict[str, Any] = {
+        "model": lmm.model,
+        "tensor_parallel_size": lmm.tensor_parallel,
+        "max_model_len": min(lmm.context_tokens, shape.context_tokens),
+        "enable_prefix_caching": True,
+        "logprobs_mode": "processed_logprobs",  # a reward needs Yes and No even when neither is likely
+        "generation_config": "vllm",  # a model's own sampling defaults would bend the probabilities
+    }
+    if shape.sees_images:
+        arguments["limit_mm_per_prompt"] = {"image": images, "video": 0}
+    if shape.token_side:  # or vLLM sets memory aside for a picture of 12 megapixels
+        least, most = 64 * 64, 2 * max(deployment.frame_pixels, deployment.reward_pixels, PAPER_REWARD_PIXELS)
+        size = {"shortest_edge": least, "longest_edge": most}  # vLLM reads this spelling for Qwen3-VL
+        arguments["mm_processor_kwargs"] = {"min_pixels": least, "max_pixels": most, "size": size}
+    return arguments
+
+
+def _memory(
+    deployment: Deployment, name: str, shape: Shape, gpus: Mapping[int, Gpu]
+) -> tuple[dict[str, float], int]:
+    """One replica's share of its cards, and an estimate of the tokens that its KV cache then holds."""
+    lmm: LmmSettings = deployment.lmms()[name]
+    context_tokens = min(lmm.context_tokens, shape.context_tokens)
+    if not gpus:
+        return {}, context_tokens
+    card_bytes = min(gpu.memory_bytes for gpu in gpus.values())
+    with_encoders = not gpus.keys().isdisjoint(deployment.gpus_of_encoders())
+    reserved_bytes = card_bytes - _SPARE_BYTES - _ENCODER_BYTES * with_encoders
+    kv_bytes = len(gpus) * (reserved_bytes - _ACTIVATION_BYTES) - shape.weights_bytes
+    kv_tokens = kv_bytes // shape.kv_bytes_per_token
+    if kv_tokens < context_tokens:
+        raise InvalidRequest(
+            f"{name}: {shape.weights_bytes / GIB:.0f} GiB of weights leave {max(kv_tokens, 0)} tokens "
+            f"on gpus = {list(gpus)}, not {context_tokens}; raise tensor_parallel or lower context_tokens"
+        )
+    return {"gpu_memory_utilization": round(reserved_bytes / card_bytes, 3)}, kv_tokens

@@ -1,0 +1,1 @@
+"""What `digvideo serve` runs: it prepares a model repository, starts Triton, and watches over it."""

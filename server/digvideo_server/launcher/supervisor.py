@@ -1,0 +1,84 @@
+"""Run Triton until told to stop, and leave nothing behind."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from digvideo import Client
+from digvideo.errors import ServerUnavailable
+from digvideo.launch import Launch
+from digvideo.names import LOOPBACK
+from digvideo_server.draining import Activity
+from digvideo_server.launcher import command, processes
+
+_EXIT_S = 20
+
+
+def supervise(
+    launch: Launch,
+    argv: list[str],
+    environment: dict[str, str],
+    folder: Path,
+    ports: dict[str, int],
+    log: Path | None,
+) -> None:
+    """Raises once Triton is gone."""
+    host = LOOPBACK if launch.host.is_unspecified else str(launch.host)
+    address, log_place = f"{host}:{ports['grpc']}", f"in {log}" if log else "above"
+    endpoints = [(LOOPBACK if name == "http" else host, port) for name, port in ports.items()]
+    with ExitStack() as stack:
+        stack.callback(_remove_shared_memory, folder)
+        scratch, scratch_before = stack.enter_context(ExitStack()), _scratch_folders()
+        stack.callback(processes.kill_descendants)
+        output = stack.enter_context(log.open("w")) if log else sys.stderr
+        environment = command.ENVIRONMENT | os.environ | environment
+        triton = subprocess.Popen(
+            argv, env=environment, cwd=folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+        )
+        with Client(address) as client:
+            while not (all(map(_listens, endpoints)) and client.is_ready()):
+                if not processes.all_alive(processes.vital(triton.pid)):
+                    raise ServerUnavailable(f"Triton did not start; its log is {log_place}")
+                time.sleep(0.1)
+        if len(new := _scratch_folders() - scratch_before) == 1:  # then it is surely ours
+            scratch.callback(shutil.rmtree, new.pop(), ignore_errors=True)
+        vital = processes.vital(triton.pid)
+        try:
+            print("ready", address, flush=True)
+            # Triton does not notice when a model's process or a vLLM engine dies: it stays ready, and
+            # requests hang. Stopping is what fails the health check and gets the server restarted.
+            while processes.all_alive(vital):
+                time.sleep(0.5)
+        except SystemExit:
+            if not launch.private:
+                _drain(triton, Activity(folder / "models"), launch.drain_s)
+            raise
+        raise ServerUnavailable(f"the server stopped, perhaps for lack of memory; its log is {log_place}")
+
+
+def _listens(endpoint: tuple[str, int]) -> bool:
+    # Asked first because gRPC, once refused, waits longer and longer before it tries again.
+    with socket.socket() as probe:
+        return probe.connect_ex(endpoint) == 0
+
+
+def _drain(triton: "subprocess.Popen[bytes]", activity: Activity, limit_s: float) -> None:
+    activity.drain(limit_s)
+    triton.terminate()
+    with suppress(subprocess.TimeoutExpired):
+        triton.wait(_EXIT_S)
+
+
+# Triton removes these two itself only when it stops gracefully.
+def _scratch_folders() -> set[Path]:
+    return set(Path("/tmp").glob("python_env_*"))
+
+
+def _remove_shared_memory(folder: Path) -> None:
+    for region in Path("/dev/shm").glob(f"{folder.name}_*"):
+        region.unlink(missing_ok=True)

@@ -1,0 +1,98 @@
+"""What an operator relies on: the key, probes, metrics, draining and the doctor."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+from urllib.error import HTTPError
+
+import grpc
+import pytest
+import tritonclient.grpc as triton
+from tritonclient.utils import InferenceServerException
+
+from digvideo import AccessDenied, Client, InvalidRequest, ServerUnavailable, local_server
+
+KEY = "0123456789abcdef"
+
+
+def get(port, path, data=None, **headers):
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    return (
+        opener.open(urllib.request.Request(f"http://127.0.0.1:{port}{path}", data, headers)).read().decode()
+    )
+
+
+def test_listening_beyond_loopback_needs_a_key(monkeypatch, tmp_path):
+    monkeypatch.delenv("DIGVIDEO_API_KEY", raising=False)
+    with pytest.raises(InvalidRequest, match="needs a key"), local_server(host="0.0.0.0", data_dir=tmp_path):
+        pass
+
+
+def test_a_key_guards_the_data_and_leaves_probes_open(monkeypatch, tmp_path, free_port):
+    monkeypatch.setenv("DIGVIDEO_API_KEY", KEY)
+    listing = (port := free_port()), "/v2/models/videos/generate", b'{"action": "list"}'
+    with local_server(data_dir=tmp_path, store_only=True, http_port=port) as server:
+        with Client(server.address) as client:
+            assert client.list() == []
+        monkeypatch.delenv("DIGVIDEO_API_KEY")
+        for key in (None, KEY[::-1]):
+            with Client(server.address, api_key=key) as client, pytest.raises(AccessDenied):
+                client.list()
+        with pytest.raises(HTTPError, match="403"):
+            get(*listing)
+        assert "videos" in get(*listing, **{"digvideo-key": KEY})
+        assert get(port, "/v2/health/ready") == ""
+        with grpc.insecure_channel(server.address) as channel:  # as Kubernetes probes
+            assert channel.unary_unary("/grpc.health.v1.Health/Check")(b"") == b"\x08\x01"  # SERVING
+
+
+@pytest.mark.parametrize(
+    "call", ["get_model_repository_index", "get_system_shared_memory_status", "get_log_settings"]
+)
+def test_tritons_administrative_calls_are_closed(server, call):
+    with (
+        triton.InferenceServerClient(server.address) as stock,
+        pytest.raises(InferenceServerException, match="restricted"),
+    ):
+        getattr(stock, call)()
+
+
+@pytest.mark.usefixtures("demo")
+def test_the_metrics_say_which_decoder_ran(server):
+    lines = get(server.metrics_port, "/metrics").splitlines()
+    (line,) = [line for line in lines if line.startswith("digvideo_decoded_samples_total")]
+    assert 'decoder="software"' in line
+    assert float(line.split()[-1]) >= 240
+
+
+def test_sigterm_lets_a_running_question_finish_and_turns_new_ones_away(demo_file, tmp_path):
+    begun = Event()
+    with (
+        local_server(data_dir=tmp_path, private=False) as server,
+        Client(server.address, on_progress=lambda step: step.stage == "scenes" and begun.set()) as client,
+        ThreadPoolExecutor() as threads,
+    ):
+        running = threads.submit(
+            client.select, demo_file, "What colour are the eyes of the cat?", shortlist=2
+        )
+        assert begun.wait(120)
+        server.process.send_signal(signal.SIGTERM)
+        time.sleep(0.5)
+        with pytest.raises(ServerUnavailable, match="shutting down"):
+            client.list()
+        assert 62.3 in running.result().frames_s
+        assert server.process.wait() == 0
+
+
+def test_the_doctor_checks_each_model_and_a_known_answer_and_leaves_no_video(server, client):
+    before = client.list()
+    command = [sys.executable, "-m", "digvideo", "doctor", "--json", "--server", server.address]
+    checks = {check["name"]: check for check in json.loads(subprocess.check_output(command))}
+    assert {"dinov2", "siglip", "sentence", "lmm", "first question"} <= set(checks)
+    assert {"index", "reward", "answer"} <= set(checks["repeat question"]["timings_s"])
+    assert client.list() == before
