@@ -1,0 +1,40 @@
+# The a100 profile. Build from the repository's root: docker build -f docker/Dockerfile .
+# 26.01 holds vLLM 0.13.0, the version that the tests have run.
+ARG NGC=26.01
+
+FROM nvcr.io/nvidia/tritonserver:${NGC}-py3 AS full
+FROM nvcr.io/nvidia/tritonserver:${NGC}-vllm-python-py3
+
+# The vLLM image has only the vLLM and Python backends. Add the other two, and any library they lack.
+RUN --mount=from=full,target=/full \
+    cp -a /full/opt/tritonserver/backends/tensorrt /full/opt/tritonserver/backends/onnxruntime \
+        /opt/tritonserver/backends/ \
+    && cd /full/usr/lib/x86_64-linux-gnu \
+    && cp -a --update=none libnvinfer* libnvonnxparser* libcudnn* /usr/lib/x86_64-linux-gnu/ \
+    && ldconfig
+
+# The constraints keep the packages that vLLM and Triton were built against. The TensorRT bindings
+# follow the library in the image, which both builds the engine and runs it.
+RUN --mount=target=/source \
+    pip list --format=freeze \
+        | grep -iE '^(numpy|torch|transformers|tokenizers|huggingface.hub|pydantic|vllm)==' > /tmp/keep.txt \
+    && tensorrt=$(readlink -f /usr/lib/x86_64-linux-gnu/libnvinfer.so.10 | sed 's/.*\.so\.//') \
+    && pip install --no-cache-dir --break-system-packages --constraint /tmp/keep.txt \
+        "/source[server]" "tensorrt-cu13-bindings==${tensorrt}.*" \
+    && rm /tmp/keep.txt
+
+# Fail here, and not on the operator's GPU, if anything is missing. The driver comes at run time.
+RUN ! ldd /opt/tritonserver/backends/tensorrt/libtriton_tensorrt.so \
+        /opt/tritonserver/backends/onnxruntime/libtriton_onnxruntime.so \
+        /opt/tritonserver/backends/onnxruntime/libonnxruntime_providers_cuda.so \
+        | grep 'not found' | grep -v -e libcuda.so -e libtritonserver.so -e libonnxruntime \
+    && python3 -c "import digvideo_build.engine, digvideo_server.launcher.run"
+
+RUN useradd --uid 10001 --create-home digvideo && install -d -o digvideo /store /engines /weights
+COPY docker/settings /etc/digvideo
+USER 10001
+# "video" lets the container runtime mount the hardware decoder's library.
+ENV DIGVIDEO_DATA_DIR=/store DIGVIDEO_CACHE_DIR=/engines HF_HOME=/weights VLLM_CACHE_ROOT=/engines/vllm \
+    NVIDIA_DRIVER_CAPABILITIES=compute,utility,video
+EXPOSE 8001 8002
+CMD ["digvideo", "serve", "--profile", "a100", "--host", "0.0.0.0"]

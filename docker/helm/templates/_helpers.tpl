@@ -1,0 +1,4 @@
+{{- define "digvideo.labels" -}}
+app.kubernetes.io/name: digvideo
+app.kubernetes.io/instance: {{ .Release.Name }}
+{{- end }}

@@ -1,0 +1,10 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ .Release.Name }}
+  labels: {{- include "digvideo.labels" . | nindent 4 }}
+spec:
+  selector: {{- include "digvideo.labels" . | nindent 4 }}
+  ports:
+    - { name: grpc, port: 8001, appProtocol: kubernetes.io/h2c }
+    - { name: metrics, port: 8002 }

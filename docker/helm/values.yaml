@@ -1,0 +1,34 @@
+image: "" # required: docker/Dockerfile, built and pushed to your registry
+imagePullSecrets: []
+
+# Required: a Secret with DIGVIDEO_API_KEY and, for gated models, HF_TOKEN.
+secret: ""
+
+# The settings file, as in: --set-file settings=docker/settings/eight-a100.toml --set gpus=8
+settings: ""
+gpus: 1
+
+replicas: 1 # pods, when autoscaling is off
+resources:
+  requests: { cpu: 8, memory: 48Gi }
+sharedMemory: 16Gi
+nodeSelector: {}
+tolerations:
+  - { key: nvidia.com/gpu, operator: Exists, effect: NoSchedule }
+
+startupMinutes: 60 # the first start downloads weights and builds the engine
+drainSeconds: 600
+
+# All pods share both volumes, so their class must offer ReadWriteMany and file locks.
+# `helm uninstall` keeps them.
+volumes:
+  store: { size: 500Gi, storageClass: "", existingClaim: "" }
+  models: { size: 300Gi, storageClass: "", existingClaim: "" }
+
+# Needs an adapter that serves the pods' Prometheus metrics to Kubernetes' custom metrics API.
+autoscaling:
+  enabled: false
+  minReplicas: 1
+  maxReplicas: 4
+  metric: nv_gpu_utilization
+  target: 700m
