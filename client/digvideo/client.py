@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Self, TypedDict, Unpack
 
-from digvideo import actions
+from digvideo import actions, limits
 from digvideo.errors import ServerError, UnreadableVideo
 from digvideo.files import existing_file, names_id, printable
 from digvideo.names import DEFAULT_ADDRESS, KEY_VARIABLE, Method, QueryType, QueryTypeSetting, Refinement
@@ -72,6 +72,7 @@ class Client:
     def upload(self, file: str | os.PathLike[str]) -> Video:
         """Give the server a video. No bytes are sent if it has them, or can read the file itself."""
         path = existing_file(file)
+        limits.check_size(path.stat().st_size)
         named = {"video_id": id_of(self._read(path, "read")), "name": printable(path.name)}
         offered = self._act(actions.Offer(**named, path=printable(path.resolve())), Offered)
         if offered.video:

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from digvideo.wire import Check, IndexedVideo, Progress, Result, Selection, Video
+from digvideo.wire import Check, IndexedVideo, Progress, Result, Segment, Selection, Video
 
 _STAGES = {
     "read": "Reading the file",
@@ -57,19 +57,28 @@ def clock(time_s: float) -> str:
 def describe_selection(selection: Selection) -> str:
     lines = [f"{selection.answer}\n"] if isinstance(selection, Result) else []
     lines.append("Frames    " + "  ".join(map(clock, selection.frames_s)))
-    spans = [f"{clock(segment.start_s)}-{clock(segment.end_s)}" for segment in selection.segments]
-    lines.append("Segments  " + "  ".join(spans))
+    lines.append(f"Segments  {_spans(selection.segments)}")
     if scored := [(scene.reward, scene.frame_s) for scene in selection.scenes if scene.reward is not None]:
         reward, frame_s = max(scored)
         lines.append(f"Best      {clock(frame_s)} (reward {reward:.0f} of 100)")
     lines.append(f"Video     {selection.video_id} ({selection.query_type} question)")
-    return "\n".join(lines)
+    return "\n".join(lines) + _damage(selection.unreadable)
+
+
+def _spans(segments: list[Segment]) -> str:
+    return "  ".join(f"{clock(segment.start_s)}-{clock(segment.end_s)}" for segment in segments)
+
+
+def _damage(unreadable: list[Segment]) -> str:
+    return f"\nDamaged   {_spans(unreadable)}" if unreadable else ""
 
 
 def describe_index(video: IndexedVideo) -> str:
     count = len(video.scenes)
     scenes = f"{count} scene{'s' * (count != 1)}"
-    return f"{video.video_id}  {clock(video.duration_s)}  {video.width}x{video.height}  {scenes}"
+    return f"{video.video_id}  {clock(video.duration_s)}  {video.width}x{video.height}  {scenes}" + _damage(
+        video.unreadable
+    )
 
 
 def describe_check(check: Check) -> str:

@@ -27,7 +27,7 @@ class VideoNotFound(DigvideoError):
 
 
 class UnreadableVideo(DigvideoError):
-    """The file is not a video, or cannot be decoded."""
+    """The file is not a video, cannot be decoded, or is past a limit."""
 
     status = "INVALID_ARG"
 

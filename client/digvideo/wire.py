@@ -72,6 +72,11 @@ class Progress(Reply):
     total: float
 
 
+class Segment(Reply):
+    start_s: float
+    end_s: float
+
+
 class Video(Reply):
     video_id: str
     name: str
@@ -79,11 +84,7 @@ class Video(Reply):
     duration_s: float
     width: int
     height: int
-
-
-class Segment(Reply):
-    start_s: float
-    end_s: float
+    unreadable: list[Segment]  # the damaged or missing spans that are known
 
 
 class Scene(Segment):
@@ -105,6 +106,7 @@ class Selection(Reply):
     segments: list[Segment]
     scenes: list[RewardedScene]
     timings_s: dict[str, float]
+    unreadable: list[Segment]
 
 
 class Result(Selection):

@@ -85,6 +85,7 @@ class Grounding:
             segments=[Segment(start_s=start_s, end_s=end_s) for start_s, end_s in segments_s],
             scenes=scenes,
             timings_s=self._timings_s,
+            unreadable=self._video.file.unreadable(),
         )
 
     async def ask(self) -> Result:
@@ -102,7 +103,8 @@ class Grounding:
             text, choice = await answer(
                 lmm, self._query.question, selection.frames_s, jpegs, recipe.max_tokens
             )
-        return Result(**dict(selection) | {"timings_s": self._timings_s}, answer=text, choice=choice)
+        since = {"timings_s": self._timings_s, "unreadable": self._video.file.unreadable()}
+        return Result(**dict(selection) | since, answer=text, choice=choice)
 
     async def _shortlist(self, index: Index) -> Indices:
         size, scene_count = self._recipe.shortlist, len(index.r_frames_s)

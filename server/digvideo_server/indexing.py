@@ -38,6 +38,11 @@ class Indexer:
         self._infer, self._file, self._recipe, self._report = infer, video.file, recipe, report
 
     async def index(self) -> Index:
+        index = await self._load_or_make()
+        self._file.damaged_s.update(index.damaged_s)
+        return index
+
+    async def _load_or_make(self) -> Index:
         if index := self.folder.load():
             return index
         async with self.folder.lock():
@@ -45,7 +50,8 @@ class Indexer:
                 return index
             edges_s = await self._find_scenes()
             r_frames_s = scenes.r_frames(self._file.timeline.shown_s, edges_s)
-            index = Index(edges_s, r_frames_s, await self._store_r_frames(r_frames_s))
+            vectors = await self._store_r_frames(r_frames_s)
+            index = Index(edges_s, r_frames_s, vectors, np.array(sorted(self._file.damaged_s)))
             await asyncio.to_thread(self.folder.save, index)
             return index
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from digvideo import actions
+from digvideo import actions, limits
 from digvideo.errors import InvalidRequest, UnreadableVideo
 from digvideo.video_id import chunks, id_of
 from digvideo.wire import Frame, Frames, IndexedVideo, Offered, Reply, Settings, Video, Videos
@@ -18,7 +18,7 @@ from digvideo_server.paths import native
 from digvideo_server.recipes import recipe_for
 from digvideo_server.store.uploads import Uploads
 from digvideo_server.store.videos import Reference, Store
-from digvideo_server.video.file import read_timeline
+from digvideo_server.video.file import VideoFile, read_timeline
 
 _ACTIONS = {kind.action: kind for kind in actions.Action.__subclasses__()}
 
@@ -64,6 +64,8 @@ class Library:
         # A reference to some other file does not count: whoever uploads may then delete their own.
         if record and record.reference in (None, reference):
             return Offered(video=record.video)
+        if reference:
+            limits.check_size(reference.size_bytes)
         # On another machine the same path can be another file.
         if reference and await _id_of(reference.path) == offer.video_id:
             return Offered(video=await self._put(offer.video_id, offer.name, reference))
@@ -104,6 +106,7 @@ class Library:
             duration_s=timeline.duration_s,
             width=timeline.width,
             height=timeline.height,
+            unreadable=VideoFile(path, timeline).unreadable(),
         )
         await asyncio.to_thread(self._store.put, video, timeline, source)
         return video
@@ -118,7 +121,7 @@ class Library:
             if recipe
             else []
         )
-        return IndexedVideo(**dict(stored.video), scenes=scenes)
+        return IndexedVideo(**dict(stored.video) | {"unreadable": stored.file.unreadable()}, scenes=scenes)
 
     async def _fetch(self, fetch: actions.Fetch) -> Frames:
         file = self._store.open(fetch.video_id).file

@@ -74,7 +74,15 @@ def test_select_saves_frames_at_display_size_under_names_in_time_order(run, demo
     arguments = "--method", "uniform", "--frames", 12, "--save", tmp_path / "frames", "--json"
     selection = json.loads(run("select", demo_file, SAUCER, *arguments))
     files = sorted((tmp_path / "frames").iterdir())
-    assert set(selection) == {"video_id", "query_type", "frames_s", "segments", "scenes", "timings_s"}
+    assert set(selection) == {
+        "video_id",
+        "query_type",
+        "frames_s",
+        "segments",
+        "scenes",
+        "timings_s",
+        "unreadable",
+    }
     assert [float(file.stem[9:-1]) for file in files] == selection["frames_s"] == list(range(5, 120, 10))
     assert {Image.open(file).size for file in files} == {(640, 480)}
 

@@ -1,15 +1,19 @@
 import hashlib
 import io
 import json
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
 
 from digvideo import Client, InvalidRequest, ServerUnavailable, UnreadableVideo, VideoNotFound, local_server
 from digvideo_build import photos
+from digvideo_server.video.timeline import scan
+from formats import FORMAT_FILES, FORMATS
 
 
 def folder(server, video):
@@ -133,3 +137,60 @@ def test_a_store_of_a_later_format_is_refused_and_left_alone(server, tmp_path):
     with pytest.raises(ServerUnavailable, match="has format 2"), local_server(data_dir=tmp_path):
         pass
     assert [path.name for path in tmp_path.iterdir()] == ["digvideo-store.json"]
+
+
+def test_the_results_say_what_was_unreadable(client, make_video):
+    path = make_video(("rocket", 5), ("brick", 5), ("chelsea", 5))
+    keyframe, content = scan(path).keyframes[1], bytearray(path.read_bytes())
+    content[keyframe["byte"] : keyframe["byte"] + keyframe["size"]] = bytes(int(keyframe["size"]))
+    path.write_bytes(content)
+    video = client.add(path)
+    result = client.ask(video, "What colour are the eyes of the cat?", frames=1)
+    assert [(span.start_s, span.end_s) for span in video.unreadable] == [(pytest.approx(5, abs=0.2), 10)]
+    assert result.unreadable == video.unreadable
+    assert result.frames_s[0] > 10
+
+
+def test_a_file_past_the_size_limit_is_refused_before_it_is_read(client, tmp_path):
+    with (tmp_path / "huge.mp4").open("wb") as file:
+        file.truncate(201 * 10**9)  # sparse
+    with pytest.raises(UnreadableVideo, match="limit of 200 GB"):
+        client.add(tmp_path / "huge.mp4")
+
+
+@pytest.mark.parametrize(
+    "name", ["no extension", "UPPER.AVI", "-動画 %d:1.m3u8", os.fsdecode(b"latin-\xe9.mp4")]
+)
+def test_a_files_name_makes_no_difference(client, server, make_video, name):
+    path = make_video(("moon", 1 + len(name) / 10)).rename(server.media_dir / name)
+    assert client.add(path).duration_s == pytest.approx(1 + len(name) / 10)
+
+
+@pytest.mark.parametrize("entry", FORMAT_FILES, ids=lambda entry: entry["file"])
+def test_files_from_real_devices_can_be_added_and_asked_about(client, entry):
+    path = FORMATS / "files" / entry["file"]
+    if not entry["has_video"]:
+        with pytest.raises(UnreadableVideo, match="audio but no video"):
+            client.add(path)
+        return
+    video = client.add(path)
+    result = client.ask(
+        video, "What is in the middle?", frames=1, shortlist=1, max_tokens=2, query_type="localized"
+    )
+    assert result.answer
+    assert (0 <= result.frames_s[0] < video.duration_s, result.unreadable) == (True, [])
+    if "default stream is" not in entry["trait"]:  # the catalogue measured the first stream
+        assert [video.width, video.height] == entry["display_size"]
+        assert video.duration_s >= entry["last_pts_s"] - entry["first_pts_s"]
+
+
+def test_a_change_at_the_top_of_portrait_video_is_a_new_scene(client, tmp_path):
+    with av.open(tmp_path / "portrait.mp4", "w") as output:
+        stream = output.add_stream("libx264", 2)
+        stream.width, stream.height = 240, 640
+        for photo in photos.pictures([("chelsea", 3), ("astronaut", 3)], (240, 200), fps=2):
+            picture = Image.new("RGB", (240, 640), "grey")
+            picture.paste(photo)  # all of it above a centre crop
+            output.mux(stream.encode(av.VideoFrame.from_image(picture)))
+        output.mux(stream.encode())
+    assert [scene.start_s for scene in client.add(tmp_path / "portrait.mp4").scenes] == [0, 3]

@@ -17,6 +17,7 @@ class Index:
     edges_s: Floats
     r_frames_s: Floats
     r_frame_vectors: Floats  # for the shortlist; empty if the recipe has no encoder for one
+    damaged_s: Floats  # where decoding the samples met damage
 
     def scenes(self) -> list[Scene]:
         rows = zip(self.edges_s[:-1], self.edges_s[1:], self.r_frames_s, strict=True)

@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from digvideo import limits
 from digvideo.errors import InvalidRequest
 from digvideo.video_id import is_id
 
@@ -26,6 +27,7 @@ class Uploads:
         return upload_id
 
     def write(self, upload_id: str, offset: int, data: bytes) -> None:
+        limits.check_size(offset + len(data))
         with self.path(upload_id).open("r+b") as file:
             if offset > (size := file.seek(0, 2)):
                 raise InvalidRequest(f"offset {offset} leaves a gap: the upload has {size} bytes")

@@ -1,7 +1,7 @@
 """A video file as the rest of the server sees it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -9,9 +9,11 @@ from typing import TypeVar
 import av
 import numpy as np
 
+from digvideo.wire import Segment
 from digvideo_server.arrays import Floats, Pixels
 from digvideo_server.concurrency import map_bounded
 from digvideo_server.video import picture, reader
+from digvideo_server.video.runs import Run, plan
 from digvideo_server.video.timeline import Timeline, scan
 from digvideo_server.video.workers import WORKERS, in_worker
 
@@ -33,12 +35,16 @@ class VideoFile:
 
     path: Path
     timeline: Timeline
+    damaged_s: set[float] = field(default_factory=set)  # what decoding has met so far
+
+    def unreadable(self) -> list[Segment]:
+        return [Segment(start_s=start, end_s=end) for start, end in self.timeline.unreadable(self.damaged_s)]
 
     async def jpegs(self, frames_s: Floats, max_pixels: int | None) -> list[bytes]:
         """In software: for a few scattered frames, setting up a hardware decoder is the larger cost."""
         convert = partial(picture.as_jpeg, display=self._display, max_pixels=max_pixels)
         distinct_s, places = np.unique(frames_s, return_inverse=True)
-        runs = reader.plan(self.timeline, distinct_s)
+        runs = plan(self.timeline, distinct_s)
         step = min(len(runs) // WORKERS, _RUNS_PER_JOB) or 1
         jobs = [runs[i : i + step] for i in range(0, len(runs), step)]
         parts = await map_bounded(lambda job: self._read(job, convert, gpu=None), jobs, WORKERS)
@@ -50,7 +56,7 @@ class VideoFile:
     ) -> tuple[Pixels, reader.Decoder]:
         convert = partial(picture.as_encoder_input, display=self._display, centre_crop=centre_crop)
         distinct_s, places = np.unique(frames_s, return_inverse=True)
-        pictures, decoder = await self._read(reader.plan(self.timeline, distinct_s), convert, gpu)
+        pictures, decoder = await self._read(plan(self.timeline, distinct_s), convert, gpu)
         return np.stack([pictures[place] for place in places]), decoder
 
     @property
@@ -58,8 +64,11 @@ class VideoFile:
         return self.timeline.width, self.timeline.height
 
     async def _read(
-        self, runs: list[reader.Run], convert: Callable[[av.VideoFrame], T], gpu: int | None
+        self, runs: list[Run], convert: Callable[[av.VideoFrame], T], gpu: int | None
     ) -> tuple[list[T], reader.Decoder]:
         pixels = sum(len(run.packets_s) for run in runs) * self.timeline.width * self.timeline.height
         limit_s = _BASE_LIMIT_S + pixels / _SLOWEST_PIXELS_PER_S
-        return await in_worker(partial(reader.read_preferring, gpu, self.path, runs, convert), limit_s)
+        job = partial(reader.read_preferring, gpu, self.path, runs, convert)
+        decoded, decoder = await in_worker(job, limit_s)
+        self.damaged_s.update(decoded.damaged_s)
+        return decoded.pictures, decoder

@@ -5,10 +5,11 @@ import math
 
 import av
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 from PIL.Image import Transpose
 
 from digvideo_server.arrays import Pixels
+from digvideo_server.video.colour import to_rgb
 
 ENCODER_SIDE = 224
 _CROPPED_FROM = 256  # DINOv2's own preprocessing scales the short side to this, then crops
@@ -36,25 +37,34 @@ def as_jpeg(frame: av.VideoFrame, display: Size, max_pixels: int | None) -> byte
     scale = min(math.sqrt((max_pixels or math.inf) / math.prod(display)), 1)
     width, height = (max(int(side * scale), 1) for side in display)
     file = io.BytesIO()
-    _upright(frame, (width, height)).save(file, "JPEG", quality=90)
+    _upright(frame, display, (width, height)).save(file, "JPEG", quality=90)
     return file.getvalue()
 
 
 def as_encoder_input(frame: av.VideoFrame, display: Size, centre_crop: bool) -> Pixels:
     side = ENCODER_SIDE
     if not centre_crop:
-        return np.asarray(_upright(frame, (side, side)))
+        return np.asarray(_upright(frame, display, (side, side)))
     width, height = (round(length * _CROPPED_FROM / min(display)) for length in display)
     left, top = (width - side) // 2, (height - side) // 2
-    return np.asarray(_upright(frame, (width, height)).crop((left, top, left + side, top + side)))
+    return np.asarray(_upright(frame, display, (width, height)).crop((left, top, left + side, top + side)))
 
 
-def _upright(frame: av.VideoFrame, size: Size) -> Image.Image:
+def _upright(frame: av.VideoFrame, display: Size, size: Size) -> Image.Image:
     orientation = _orientation(frame)
+    turned = _was_turned(frame, display[::-1] if orientation in _SIDEWAYS else display)
     width, height = size[::-1] if orientation in _SIDEWAYS else size
-    rgb = frame.to_ndarray(width=width, height=height, format="rgb24", interpolation="BICUBIC", threads=1)
-    image = Image.fromarray(rgb)
+    if turned:
+        image = ImageOps.pad(Image.fromarray(to_rgb(frame, frame.width, frame.height)), (width, height))
+    else:
+        image = Image.fromarray(to_rgb(frame, width, height))
     return image if orientation is None else image.transpose(orientation)
+
+
+def _was_turned(frame: av.VideoFrame, first: Size) -> bool:
+    """Whether the picture changed between landscape and portrait, as when a phone turns during a call."""
+    own, aspect = frame.width / frame.height, first[0] / first[1]
+    return (own - 1) * (aspect - 1) < 0 and math.isclose(own * aspect, 1, rel_tol=0.1)
 
 
 def _orientation(frame: av.VideoFrame) -> Transpose | None:

@@ -1,5 +1,6 @@
 """When each frame is shown, read once from the packets' timestamps without decoding them."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -9,9 +10,10 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
+from digvideo import limits
 from digvideo.errors import UnreadableVideo
 from digvideo_server.arrays import Floats
-from digvideo_server.video.container import Packet, decode, open_video, packets
+from digvideo_server.video.container import Source, open_video
 from digvideo_server.video.picture import display_size
 
 _PACKET = np.dtype(
@@ -23,10 +25,12 @@ _PACKET = np.dtype(
         ("size", "i8"),
         ("key", "?"),
         ("cut", "?"),
+        ("fault", "?"),
     ]
 )
 _KEYFRAME = np.dtype([("packet", "i8"), ("from_s", "f8"), ("byte", "i8"), ("size", "i8"), ("stamp", "i8")])
 _UNSTATED_FRAME_S = 0.04
+_JOIN_GAP_S = 10
 MAX_REORDER = 16  # frames; the most that H.264 and HEVC allow
 
 
@@ -39,48 +43,82 @@ class Timeline:
     width: int
     height: int
     has_pts: bool  # False where the container gives only the order of decoding, as AVI does
+    damaged_s: Floats  # where the container is damaged; damage inside packets shows only in decoding
+    promised_s: float  # the header's duration if the file was cut off, else the real one
+
+    def unreadable(self, more_damaged_s: Iterable[float] = ()) -> list[tuple[float, float]]:
+        """The spans that do not show what was recorded. Damage lasts until the next keyframe."""
+        starts_s = np.unique(np.clip([*self.damaged_s, *more_damaged_s], 0, self.shown_s[-1]))
+        keyframes_s = np.append(self.keyframes["from_s"], np.inf)
+        ends_s = keyframes_s[np.searchsorted(keyframes_s, starts_s, side="right")].clip(max=self.duration_s)
+        spans: list[tuple[float, float]] = []
+        for start_s, end_s in [*zip(starts_s, ends_s, strict=True), (self.duration_s, self.promised_s)]:
+            if spans and start_s <= spans[-1][1]:
+                start_s = spans.pop()[0]
+            spans.append((float(start_s), float(end_s)))
+        return [(start_s, end_s) for start_s, end_s in spans if start_s < end_s]
 
 
 def scan(path: Path) -> Timeline:
-    with open_video(path) as (container, stream):
-        rows: NDArray[Any] = np.fromiter(map(_describe, packets(container, stream)), _PACKET)
+    limits.check_size(path.stat().st_size)
+    first_packet, (width, height) = _first_frame(path)
+    with open_video(path) as source:
+        container, tick_s = source.container, float(source.stream.time_base or 0)
+        rows: NDArray[Any] = np.fromiter(_describe_packets(source, tick_s), _PACKET)
+        rows, cut_off = rows[:-1], rows[-1]["fault"]
         has_pts = container.format.name != "avi" and not np.isnan(rows["pts"]).any()
         may_restart = av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
-        tick_s = float(stream.time_base or 0)
-    first_packet, (width, height) = _first_frame(path)
+        header_s = (container.duration or 0) / av.time_base
 
     lengths = np.where(rows["length"] > 0, rows["length"], _UNSTATED_FRAME_S / tick_s)
-    stamps = rows["pts"] if has_pts else _fill_missing(rows["dts"], lengths)
+    dts = _fill_missing(rows["dts"], lengths)
+    stamps = rows["pts"] if has_pts else dts
     if may_restart:
-        stamps = stamps + _restart_offsets(_fill_missing(rows["dts"], lengths), lengths)
+        offsets = _join_offsets(dts, lengths, rows["key"], _JOIN_GAP_S / tick_s)
+        stamps = stamps + offsets
+        for join in np.flatnonzero(np.diff(offsets)):  # packet counters jump there too, with nothing lost
+            rows["fault"][max(join - 1, 0) : join + 2] = False
     times_s = np.round((stamps - stamps[first_packet]) * tick_s, 6)
     visible = (times_s >= 0) & ~rows["cut"]
     duration_s = round(float((times_s + lengths * tick_s)[visible].max()), 6)
-    # With no pts, the frames shown just after a keyframe's slot may still need the GOP before it.
-    keyframes = _keyframes(rows, times_s, usable_after=0 if has_pts else MAX_REORDER)
-    return Timeline(np.unique(times_s[visible]), times_s, keyframes, duration_s, width, height, has_pts)
-
-
-def _describe(packet: Packet) -> tuple[object, ...]:
-    stamps = (np.nan if stamp is None else stamp for stamp in (packet.pts, packet.dts))
-    return (
-        *stamps,
-        packet.duration or 0,
-        -1 if packet.pos is None else packet.pos,
-        packet.size,
-        packet.is_keyframe,
-        packet.is_discard,
+    limits.check_length(duration_s, len(rows))
+    return Timeline(
+        shown_s=np.unique(times_s[visible]),
+        packets_s=times_s,
+        # With no pts, the frames shown just after a keyframe's slot may still need the GOP before it.
+        keyframes=_keyframes(rows, times_s, usable_after=0 if has_pts else MAX_REORDER),
+        duration_s=duration_s,
+        width=width,
+        height=height,
+        has_pts=has_pts,
+        # What was lost lies before the packet at which the demuxer found its way again.
+        damaged_s=times_s[np.maximum(np.flatnonzero(rows["fault"]) - 1, 0)],
+        promised_s=max(header_s, duration_s) if cut_off else duration_s,
     )
+
+
+def _describe_packets(source: Source, tick_s: float) -> Iterator[tuple[object, ...]]:
+    """A row for each packet, and one more for the end of the file."""
+    faults, played_s = source.faults(), 0.0
+    for count, packet in enumerate(source.packets(), 1):
+        limits.check_length(played_s := played_s + (packet.duration or 0) * tick_s, count)
+        before, faults = faults, source.faults()
+        pts, dts = (np.nan if stamp is None else stamp for stamp in (packet.pts, packet.dts))
+        byte, fault = -1 if packet.pos is None else packet.pos, packet.is_corrupt or faults > before
+        yield pts, dts, packet.duration or 0, byte, packet.size, packet.is_keyframe, packet.is_discard, fault
+    yield 0, 0, 0, 0, 0, False, False, source.faults() > faults
 
 
 def _first_frame(path: Path) -> tuple[int, tuple[int, int]]:
     """Its packet and display size. A recording that starts mid-GOP has packets that no player shows."""
-    with open_video(path) as (container, stream):
-        for number, packet in enumerate(chain(packets(container, stream), [None])):
+    with open_video(path) as source:
+        for number, packet in enumerate(chain(source.packets(), [None])):
             if packet is not None:
                 packet.pts = number
-            for frame in decode(stream, packet):
-                return frame.pts or 0, display_size(stream, frame)
+            for frame in source.decode(packet):
+                size = display_size(source.stream, frame)
+                limits.check_picture(*size)
+                return frame.pts or 0, size
     raise UnreadableVideo("the video has no frame that can be decoded")
 
 
@@ -95,10 +133,10 @@ def _fill_missing(stamps: Floats, lengths: Floats) -> Floats:
     return filled
 
 
-def _restart_offsets(dts: Floats, lengths: Floats) -> Floats:
-    """Where the clock jumps back, as in joined MPEG-TS files, playback simply goes on."""
+def _join_offsets(dts: Floats, lengths: Floats, is_key: NDArray[np.bool_], gap: float) -> Floats:
+    """Where MPEG-TS files were joined the clock jumps, back or far ahead, and playback simply goes on."""
     steps = np.diff(dts, prepend=dts[0])
-    return np.cumsum(np.where(steps < 0, lengths - steps, 0))
+    return np.cumsum(np.where((steps < 0) | (is_key & (steps > gap)), lengths - steps, 0))
 
 
 def _keyframes(rows: NDArray[Any], times_s: Floats, usable_after: int) -> NDArray[Any]:

@@ -1,0 +1,74 @@
+"""A decoded frame as the 8-bit sRGB picture that a player puts on an ordinary screen."""
+
+from fractions import Fraction
+
+import av
+import numpy as np
+from av.video.reformatter import ColorPrimaries, ColorTrc
+
+from digvideo_server.arrays import Floats, Pixels
+
+_WHITE_NITS = 203  # HDR's reference white (ITU-R BT.2408)
+_KNEE = 0.5  # of white: darker than this is kept as it is
+_BT2020_LUMA = np.array([0.2627, 0.6780, 0.0593], np.float32)
+_BT2020_TO_BT709 = np.array(
+    [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]], np.float32
+)
+
+
+def to_rgb(frame: av.VideoFrame, width: int, height: int) -> Pixels:
+    def scaled(pixel_format: str) -> Floats:
+        options = {"format": pixel_format, "interpolation": "BICUBIC", "threads": 1}
+        return frame.to_ndarray(width=width, height=height, **options)  # type: ignore[arg-type, return-value]
+
+    frame = _deinterlaced(frame) if frame.interlaced_frame else frame
+    if to_nits := {int(ColorTrc.SMPTE2084): _pq_nits, int(ColorTrc.ARIB_STD_B67): _hlg_nits}.get(
+        frame.color_trc
+    ):
+        light = to_nits(scaled("rgb48le") / np.float32(65535)) / _WHITE_NITS
+        wide = frame.color_primaries != ColorPrimaries.BT709
+        rgb = 255 * _roll_off((light @ _BT2020_TO_BT709.T).clip(min=0) if wide else light) ** (1 / 2.2)
+    elif frame.format.has_palette or any(part.is_alpha for part in frame.format.components):
+        rgba = scaled("rgba")
+        rgb = rgba[..., :3] * (rgba[..., 3:] / np.float32(255))  # over black
+    else:
+        return scaled("rgb24").astype(np.uint8, copy=False)
+    return np.rint(rgb).astype(np.uint8)
+
+
+def _deinterlaced(frame: av.VideoFrame) -> av.VideoFrame:
+    """The first field, with the missing lines made up from their neighbours."""
+    graph = av.filter.Graph()
+    source = graph.add_buffer(
+        width=frame.width, height=frame.height, format=frame.format, time_base=Fraction(1)
+    )
+    graph.link_nodes(source, graph.add("estdif", "mode=frame"), graph.add("buffersink")).configure()
+    graph.vpush(frame)
+    graph.vpush(None)
+    return graph.vpull()
+
+
+def _pq_nits(signal: Floats) -> Floats:
+    """SMPTE ST 2084."""
+    root = signal ** (1 / 78.84375)
+    nits: Floats = 10_000 * ((root - 0.8359375).clip(min=0) / (18.8515625 - 18.6875 * root)) ** (
+        1 / 0.1593017578125
+    )
+    return nits
+
+
+def _hlg_nits(signal: Floats) -> Floats:
+    """ITU-R BT.2100, for a display of 1,000 nits."""
+    scene = np.where(
+        signal <= 0.5, signal**2 / 3, (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
+    )
+    nits: Floats = 1000 * (scene @ _BT2020_LUMA)[..., None] ** 0.2 * scene
+    return nits
+
+
+def _roll_off(light: Floats) -> Floats:
+    """Squeeze all that is above the knee into the room below white, keeping each pixel's hue."""
+    peak = light.max(axis=-1, keepdims=True).clip(min=_KNEE)
+    excess = (peak - _KNEE) / (1 - _KNEE)
+    rolled: Floats = light * (_KNEE + (1 - _KNEE) * excess / (1 + excess)) / peak
+    return rolled
