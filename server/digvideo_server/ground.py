@@ -54,13 +54,8 @@ class Grounding:
 
         if self._query.query_type == "localized" and recipe.index:
             with self._timed("index"):
-                indexer = Indexer(
-                    self._ground.infer,
-                    self._video,
-                    recipe.index,
-                    self._report,
-                    self._ground.profile.decode_gpus,
-                )
+                gpus = self._ground.profile.decode_gpus
+                indexer = Indexer(self._ground.infer, self._video, recipe.index, self._report, gpus)
                 index = await indexer.index()
             with self._timed("shortlist"):
                 candidates = await self._shortlist(index)

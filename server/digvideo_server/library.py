@@ -112,15 +112,10 @@ class Library:
         return video
 
     async def _index(self, request: actions.Index, report: Report) -> IndexedVideo:
-        stored = self._store.open(request.video_id)
-        recipe = recipe_for(Settings(method=request.method), self._config.profile).index
-        scenes = (
-            (
-                await Indexer(self._infer, stored, recipe, report, self._config.profile.decode_gpus).index()
-            ).scenes()
-            if recipe
-            else []
-        )
+        stored, profile, scenes = self._store.open(request.video_id), self._config.profile, []
+        if recipe := recipe_for(Settings(method=request.method), profile).index:
+            index = await Indexer(self._infer, stored, recipe, report, profile.decode_gpus).index()
+            scenes = index.scenes()
         return IndexedVideo(**dict(stored.video) | {"unreadable": stored.file.unreadable()}, scenes=scenes)
 
     async def _fetch(self, fetch: actions.Fetch) -> Frames:

@@ -56,7 +56,7 @@ def serving_options(launch: Launch, folder: Path, ports: dict[str, int]) -> list
         f"--model-load-thread-count={16 if launch.profile == 'local' else 1}",
     ]
     if launch.profile == "local":
-        options += ["--pinned-memory-pool-byte-size=0", "--log-info=false"]
+        options += ["--pinned-memory-pool-byte-size=0", "--allow-gpu-metrics=false", "--log-info=false"]
     for endpoint in ("grpc", "http", "metrics"):
         options.append(f"--allow-{endpoint}={endpoint in ports}".lower())
         if endpoint in ports:
