@@ -106,9 +106,13 @@ def make_plan(deployment: Deployment, shapes: Mapping[str, Shape], gpus: Sequenc
     return Plan(deployment, profile, engines)
 
 
+def _context_tokens(lmm: LmmSettings, shape: Shape) -> int:
+    return min(lmm.context_tokens, shape.context_tokens)
+
+
 def _max_frames(deployment: Deployment, shape: Shape) -> int:
     frame_tokens = shape.frame_tokens(deployment.frame_pixels) + _LABEL_TOKENS
-    context_tokens = min(deployment.lmm.context_tokens, shape.context_tokens)
+    context_tokens = _context_tokens(deployment.lmm, shape)
     most = (context_tokens - _TEXT_TOKENS) // frame_tokens
     if deployment.frames > most:
         needed = deployment.frames * frame_tokens + _TEXT_TOKENS
@@ -127,7 +131,7 @@ def _engine_arguments(deployment: Deployment, name: str, shape: Shape, images: i
     arguments: dict[str, Any] = {
         "model": lmm.model,
         "tensor_parallel_size": lmm.tensor_parallel,
-        "max_model_len": min(lmm.context_tokens, shape.context_tokens),
+        "max_model_len": _context_tokens(lmm, shape),
         "enable_prefix_caching": True,
         "logprobs_mode": "processed_logprobs",  # a reward needs Yes and No even when neither is likely
         "generation_config": "vllm",  # a model's own sampling defaults would bend the probabilities
@@ -145,8 +149,7 @@ def _memory(
     deployment: Deployment, name: str, shape: Shape, gpus: Mapping[int, Gpu]
 ) -> tuple[dict[str, float], int]:
     """One replica's share of its cards, and an estimate of the tokens that its KV cache then holds."""
-    lmm: LmmSettings = deployment.lmms()[name]
-    context_tokens = min(lmm.context_tokens, shape.context_tokens)
+    context_tokens = _context_tokens(deployment.lmms()[name], shape)
     if not gpus:
         return {}, context_tokens
     card_bytes = min(gpu.memory_bytes for gpu in gpus.values())
