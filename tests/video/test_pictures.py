@@ -1,4 +1,5 @@
 import io
+from fractions import Fraction
 from functools import partial
 
 import av
@@ -16,14 +17,14 @@ from digvideo_server.video.timeline import scan
 def test_rotated_video_is_shown_upright(tmp_path, degrees):
     path = write_pan(tmp_path / "phone.mp4", rotation=degrees)
     timeline, expected = scan(path), np.rot90(CAT[100:196, :160], degrees // 90)
-    convert = partial(picture.as_jpeg, display=(timeline.width, timeline.height), max_pixels=None)
+    convert = partial(picture.as_jpeg, display=timeline.display, max_pixels=None)
     (jpeg,) = reader.read(path, plan(timeline, timeline.shown_s[:1]), convert).pictures
     assert np.abs(np.asarray(Image.open(io.BytesIO(jpeg)), float) - expected).mean() < 6
 
 
 def shown_at(path, time_s=0.0):
     timeline = scan(path)
-    convert = partial(picture.as_jpeg, display=(timeline.width, timeline.height), max_pixels=None)
+    convert = partial(picture.as_jpeg, display=timeline.display, max_pixels=None)
     (jpeg,) = reader.read(path, plan(timeline, np.array([time_s])), convert).pictures
     return np.asarray(Image.open(io.BytesIO(jpeg)), float)
 
@@ -93,3 +94,14 @@ def test_a_picture_that_turns_upright_mid_stream_is_padded_and_not_stretched(tmp
     shown = shown_at(tmp_path / "call.h264", 0.04)
     assert shown.shape == (96, 160, 3)
     np.testing.assert_allclose([shown[:, :40].mean(), shown[:, 60:100].mean()], [0, 255], atol=3)
+
+
+@pytest.mark.parametrize(
+    ("size", "pixel_aspect"), [((352, 480), Fraction(20, 11)), ((352, 576), Fraction(32, 11))]
+)
+def test_wide_video_stored_in_a_tall_frame_is_stretched_and_not_padded(tmp_path, size, pixel_aspect):
+    white = av.VideoFrame.from_ndarray(np.full((*size[::-1], 3), 255, np.uint8)).reformat(format="yuv420p")
+    options = {"x264-params": f"sar={pixel_aspect}"}
+    shown = shown_at(write_still(tmp_path / "half_width.ts", white, "libx264", options))
+    assert shown.shape == (size[1], size[0] * pixel_aspect, 3)
+    assert shown.min() > 250

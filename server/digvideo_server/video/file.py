@@ -42,7 +42,7 @@ class VideoFile:
 
     async def jpegs(self, frames_s: Floats, max_pixels: int | None) -> list[bytes]:
         """In software: for a few scattered frames, setting up a hardware decoder is the larger cost."""
-        convert = partial(picture.as_jpeg, display=self._display, max_pixels=max_pixels)
+        convert = partial(picture.as_jpeg, display=self.timeline.display, max_pixels=max_pixels)
         distinct_s, places = np.unique(frames_s, return_inverse=True)
         runs = plan(self.timeline, distinct_s)
         step = min(len(runs) // WORKERS, _RUNS_PER_JOB) or 1
@@ -54,14 +54,10 @@ class VideoFile:
     async def encoder_inputs(
         self, frames_s: Floats, centre_crop: bool, gpu: int | None
     ) -> tuple[Pixels, reader.Decoder]:
-        convert = partial(picture.as_encoder_input, display=self._display, centre_crop=centre_crop)
+        convert = partial(picture.as_encoder_input, display=self.timeline.display, centre_crop=centre_crop)
         distinct_s, places = np.unique(frames_s, return_inverse=True)
         pictures, decoder = await self._read(plan(self.timeline, distinct_s), convert, gpu)
         return np.stack([pictures[place] for place in places]), decoder
-
-    @property
-    def _display(self) -> picture.Size:
-        return self.timeline.width, self.timeline.height
 
     async def _read(
         self, runs: list[Run], convert: Callable[[av.VideoFrame], T], gpu: int | None

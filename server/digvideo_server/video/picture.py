@@ -2,6 +2,7 @@
 
 import io
 import math
+from typing import NamedTuple
 
 import av
 import numpy as np
@@ -28,43 +29,50 @@ _SIDEWAYS = {Transpose.ROTATE_90, Transpose.ROTATE_270, Transpose.TRANSPOSE, Tra
 Size = tuple[int, int]
 
 
-def display_size(stream: av.VideoStream, frame: av.VideoFrame) -> Size:
-    size = round(frame.width * (stream.sample_aspect_ratio or 1)), frame.height
-    return size[::-1] if _orientation(frame) in _SIDEWAYS else size
+class Display(NamedTuple):
+    """How a video is shown, going by its first frame."""
+
+    size: Size
+    pixel_aspect: float
 
 
-def as_jpeg(frame: av.VideoFrame, display: Size, max_pixels: int | None) -> bytes:
-    scale = min(math.sqrt((max_pixels or math.inf) / math.prod(display)), 1)
-    width, height = (max(int(side * scale), 1) for side in display)
+def display_of(stream: av.VideoStream, frame: av.VideoFrame) -> Display:
+    pixel_aspect = stream.sample_aspect_ratio or 1
+    size = round(frame.width * pixel_aspect), frame.height
+    return Display(size[::-1] if _orientation(frame) in _SIDEWAYS else size, float(pixel_aspect))
+
+
+def as_jpeg(frame: av.VideoFrame, display: Display, max_pixels: int | None) -> bytes:
+    scale = min(math.sqrt((max_pixels or math.inf) / math.prod(display.size)), 1)
+    width, height = (max(int(side * scale), 1) for side in display.size)
     file = io.BytesIO()
     _upright(frame, display, (width, height)).save(file, "JPEG", quality=90)
     return file.getvalue()
 
 
-def as_encoder_input(frame: av.VideoFrame, display: Size, centre_crop: bool) -> Pixels:
+def as_encoder_input(frame: av.VideoFrame, display: Display, centre_crop: bool) -> Pixels:
     side = ENCODER_SIDE
     if not centre_crop:
         return np.asarray(_upright(frame, display, (side, side)))
-    width, height = (round(length * _CROPPED_FROM / min(display)) for length in display)
+    width, height = (round(length * _CROPPED_FROM / min(display.size)) for length in display.size)
     left, top = (width - side) // 2, (height - side) // 2
     return np.asarray(_upright(frame, display, (width, height)).crop((left, top, left + side, top + side)))
 
 
-def _upright(frame: av.VideoFrame, display: Size, size: Size) -> Image.Image:
+def _upright(frame: av.VideoFrame, display: Display, size: Size) -> Image.Image:
     orientation = _orientation(frame)
-    turned = _was_turned(frame, display[::-1] if orientation in _SIDEWAYS else display)
+    first = display.size[::-1] if orientation in _SIDEWAYS else display.size
     width, height = size[::-1] if orientation in _SIDEWAYS else size
-    if turned:
+    if _was_turned(frame.width * display.pixel_aspect / frame.height, first[0] / first[1]):
         image = ImageOps.pad(Image.fromarray(to_rgb(frame, frame.width, frame.height)), (width, height))
     else:
         image = Image.fromarray(to_rgb(frame, width, height))
     return image if orientation is None else image.transpose(orientation)
 
 
-def _was_turned(frame: av.VideoFrame, first: Size) -> bool:
+def _was_turned(aspect: float, first_aspect: float) -> bool:
     """Whether the picture changed between landscape and portrait, as when a phone turns during a call."""
-    own, aspect = frame.width / frame.height, first[0] / first[1]
-    return (own - 1) * (aspect - 1) < 0 and math.isclose(own * aspect, 1, rel_tol=0.1)
+    return (aspect - 1) * (first_aspect - 1) < 0 and math.isclose(aspect * first_aspect, 1, rel_tol=0.1)
 
 
 def _orientation(frame: av.VideoFrame) -> Transpose | None:

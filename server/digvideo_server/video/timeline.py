@@ -14,7 +14,7 @@ from digvideo import limits
 from digvideo.errors import UnreadableVideo
 from digvideo_server.arrays import Floats
 from digvideo_server.video.container import Source, open_video
-from digvideo_server.video.picture import display_size
+from digvideo_server.video.picture import Display, display_of
 
 _PACKET = np.dtype(
     [
@@ -42,9 +42,14 @@ class Timeline:
     duration_s: float
     width: int
     height: int
+    pixel_aspect: float
     has_pts: bool  # False where the container gives only the order of decoding, as AVI does
     damaged_s: Floats  # where the container is damaged; damage inside packets shows only in decoding
     promised_s: float  # the header's duration if the file was cut off, else the real one
+
+    @property
+    def display(self) -> Display:
+        return Display((self.width, self.height), self.pixel_aspect)
 
     def unreadable(self, more_damaged_s: Iterable[float] = ()) -> list[tuple[float, float]]:
         """The spans that do not show what was recorded. Damage lasts until the next keyframe."""
@@ -61,7 +66,7 @@ class Timeline:
 
 def scan(path: Path) -> Timeline:
     limits.check_size(path.stat().st_size)
-    first_packet, (width, height) = _first_frame(path)
+    first_packet, ((width, height), pixel_aspect) = _first_frame(path)
     with open_video(path) as source:
         container, tick_s = source.container, float(source.stream.time_base or 0)
         rows: NDArray[Any] = np.fromiter(_describe_packets(source, tick_s), _PACKET)
@@ -90,6 +95,7 @@ def scan(path: Path) -> Timeline:
         duration_s=duration_s,
         width=width,
         height=height,
+        pixel_aspect=pixel_aspect,
         has_pts=has_pts,
         # What was lost lies before the packet at which the demuxer found its way again.
         damaged_s=times_s[np.maximum(np.flatnonzero(rows["fault"]) - 1, 0)],
@@ -109,16 +115,16 @@ def _describe_packets(source: Source, tick_s: float) -> Iterator[tuple[object, .
     yield 0, 0, 0, 0, 0, False, False, source.faults() > faults
 
 
-def _first_frame(path: Path) -> tuple[int, tuple[int, int]]:
-    """Its packet and display size. A recording that starts mid-GOP has packets that no player shows."""
+def _first_frame(path: Path) -> tuple[int, Display]:
+    """Its packet and its display. A recording that starts mid-GOP has packets that no player shows."""
     with open_video(path) as source:
         for number, packet in enumerate(chain(source.packets(), [None])):
             if packet is not None:
                 packet.pts = number
             for frame in source.decode(packet):
-                size = display_size(source.stream, frame)
-                limits.check_picture(*size)
-                return frame.pts or 0, size
+                display = display_of(source.stream, frame)
+                limits.check_picture(*display.size)
+                return frame.pts or 0, display
     raise UnreadableVideo("the video has no frame that can be decoded")
 
 
