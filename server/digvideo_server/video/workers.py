@@ -5,12 +5,13 @@ event loop's first task, which inside Triton is merely the first request.
 """
 
 import asyncio
+import pickle
+import socket
 import subprocess
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
-from multiprocessing.connection import Connection, Pipe
 from typing import Any, TypeVar, cast
 
 from digvideo.errors import UnreadableVideo
@@ -21,9 +22,23 @@ T = TypeVar("T")
 WORKERS = min(CORES, 8)
 
 
+class _Pipe:
+    """Unpickles as it reads. multiprocessing's would first gather a chunk's pictures in several copies."""
+
+    def __init__(self, end: socket.socket) -> None:
+        self._socket, self._file = end, end.makefile("rb")
+
+    def send(self, message: object) -> None:
+        self._socket.sendall(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+
+    def recv(self) -> Any:
+        return pickle.load(self._file)
+
+
 class _Worker:
     def __init__(self, background: bool) -> None:
-        self._pipe, theirs = Pipe()
+        ours, theirs = socket.socketpair()
+        self._pipe = _Pipe(ours)
         with theirs:
             command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno())]
             self.process = subprocess.Popen(command, pass_fds=[theirs.fileno()])
@@ -60,7 +75,7 @@ class Pool:
                 worker.kill()
                 if isinstance(error, TimeoutError):
                     raise UnreadableVideo(f"the decoder did not finish within {limit_s:.0f} s") from error
-                if isinstance(error, EOFError | ConnectionError):
+                if isinstance(error, EOFError | ConnectionError | pickle.UnpicklingError):
                     raise UnreadableVideo("the decoder crashed on this video") from error
                 raise
             self._idle.append(worker)
@@ -73,7 +88,7 @@ class Pool:
 QUICK, INDEXING = Pool(background=False), Pool(background=True)
 
 
-def _work(pipe: Connection) -> None:
+def _work(pipe: _Pipe) -> None:
     while True:
         try:
             job = pipe.recv()
@@ -87,4 +102,4 @@ def _work(pipe: Connection) -> None:
 
 if __name__ == "__main__":
     import_module("digvideo_server.video.file")  # now, and not while the first job waits
-    _work(Connection(int(sys.argv[1])))
+    _work(_Pipe(socket.socket(fileno=int(sys.argv[1]))))
