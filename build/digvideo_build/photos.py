@@ -46,12 +46,14 @@ def probe_samples() -> Pixels:
     return np.stack([np.asarray(p) for p in pictures([(name, 2) for name, _ in DEMO], (224, 224), fps=1)])
 
 
-def write_video(path: Path, shots: Sequence[Shot], title: str = "") -> None:
+def write_video(
+    path: Path, shots: Sequence[Shot], title: str = "", size: tuple[int, int] = (640, 480)
+) -> None:
     with av.open(path, "w", format="mp4") as output:
         output.metadata["title"] = title
         stream = output.add_stream("libx264", FPS, options={"preset": "veryfast", "g": "50"})
-        stream.cctx.width, stream.cctx.height = 640, 480
-        for picture in pictures(shots, (stream.cctx.width, stream.cctx.height), FPS):
+        stream.cctx.width, stream.cctx.height = size
+        for picture in pictures(shots, size, FPS):
             output.mux(stream.encode(av.VideoFrame.from_ndarray(np.asarray(picture))))
         output.mux(stream.encode())
 

@@ -7,7 +7,7 @@ from pydantic import Base64Bytes, Field
 from digvideo.names import Method
 from digvideo.wire import Request, Settings
 
-MAX_FRAMES_PER_FETCH = 8
+MAX_FRAMES_PER_FETCH = 256
 
 
 class Action(Request):
@@ -53,6 +53,8 @@ class Status(Action):
 
 
 class Fetch(Action):
+    """The reply has the first eight frames or more: as many as fit."""
+
     action = "frames"
     video_id: str
     times_s: tuple[Annotated[float, Field(ge=0)], ...] = Field(max_length=MAX_FRAMES_PER_FETCH)

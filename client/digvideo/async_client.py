@@ -163,13 +163,12 @@ class AsyncClient(BaseClient):
         timeout_s: float | None = None,
     ) -> AsyncGenerator[Frame]:
         """The frames shown at these times, as JPEG files at display size unless that is over `max_pixels`."""
-        exchange, step = self._exchange(timeout_s), actions.MAX_FRAMES_PER_FETCH
+        exchange, done = self._exchange(timeout_s), 0
         video_id = await _id(exchange, video)
-        for start in range(0, len(times_s), step):
-            fetch = actions.Fetch.checked(
-                {"video_id": video_id, "times_s": times_s[start : start + step], "max_pixels": max_pixels}
-            )
+        while len(next_s := times_s[done : done + actions.MAX_FRAMES_PER_FETCH]):
+            fetch = actions.Fetch.checked({"video_id": video_id, "times_s": next_s, "max_pixels": max_pixels})
             for frame in (await exchange.act(fetch, Frames)).frames:
+                done += 1
                 yield frame
 
     async def report(self, selection: Selection, *, timeout_s: float | None = None) -> str:

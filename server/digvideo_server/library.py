@@ -18,6 +18,7 @@ from digvideo_server.recipes import EvenRecipe, recipe_for
 from digvideo_server.store.videos import Store
 
 ACTIONS = {kind.action: kind for kind in actions.Action.__subclasses__()}
+_REPLY_PIXELS, _LEAST_REPLY_FRAMES = 32 * 3840 * 2160, 8
 
 
 class Library:
@@ -87,6 +88,8 @@ class Library:
             timeline = stored.file.timeline
             if (last_s := max(fetch.times_s, default=0)) > timeline.duration_s:
                 raise InvalidRequest(f"times_s: the video ends at {timeline.duration_s} s (got {last_s})")
-            frames_s = frames_at(timeline.shown_s, np.array(fetch.times_s))
+            pixels = min(timeline.width * timeline.height, fetch.max_pixels or _REPLY_PIXELS)
+            count = max(_REPLY_PIXELS // pixels, _LEAST_REPLY_FRAMES)
+            frames_s = frames_at(timeline.shown_s, np.array(fetch.times_s[:count]))
             pairs = zip(frames_s, await stored.file.jpegs(frames_s, fetch.max_pixels), strict=True)
         return Frames(frames=[Frame(time_s=time_s, jpeg=jpeg) for time_s, jpeg in pairs])

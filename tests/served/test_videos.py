@@ -131,6 +131,13 @@ def test_frames_come_at_display_size_in_the_order_asked(client, demo):
         list(client.frames(demo, [121]))
 
 
+def test_frames_past_what_one_request_or_one_reply_holds_all_arrive_in_order(client, demo, tmp_path):
+    times_s = [n / 10 for n in range(300, 0, -1)]
+    assert [frame.time_s for frame in client.frames(demo, times_s, max_pixels=64)] == times_s
+    photos.write_video(large := tmp_path / "4k.mp4", [("moon", 0.2)], size=(3840, 2160))
+    assert [frame.time_s for frame in client.frames(large, [0.1, 0] * 17)] == [0.1, 0] * 17
+
+
 def test_a_store_of_a_later_format_is_refused_and_left_alone(server, tmp_path):
     assert json.loads((server.data_dir / "digvideo-store.json").read_text()) == {"format_version": 1}
     (tmp_path / "digvideo-store.json").write_text('{"format_version": 2}')

@@ -18,7 +18,7 @@ from digvideo_server.video.timeline import Timeline, scan
 from digvideo_server.video.workers import INDEXING, QUICK, WORKERS, Pool
 
 T = TypeVar("T")
-_RUNS_PER_JOB = 16
+_RUNS_PER_JOB, _FRAMES_WORTH_A_RUN = 16, 16
 _ROUGH_FROM_SIDE, _ROUGH_UP_TO_GOP = 640, 300
 # Time limits, far above what a healthy file needs.
 _BASE_LIMIT_S = 60
@@ -45,10 +45,11 @@ class VideoFile:
         """In software: for a few scattered frames, setting up a hardware decoder is the larger cost."""
         convert = partial(picture.as_jpeg, display=self.timeline.display, max_pixels=max_pixels)
         distinct_s, places = np.unique(frames_s, return_inverse=True)
-        runs = plan(self.timeline, distinct_s)
-        step = (
-            min(len(runs) // (2 * WORKERS), _RUNS_PER_JOB) or 1
-        )  # two each, so that none waits long for another
+        # Frames close together make one run, which would leave all their converting to one worker.
+        shares_s = np.array_split(distinct_s, min(len(distinct_s) // _FRAMES_WORTH_A_RUN, WORKERS) or 1)
+        runs = [run for share_s in shares_s for run in plan(self.timeline, share_s)]
+        # Two jobs each, so that none waits long for another.
+        step = min(len(runs) // (2 * WORKERS), _RUNS_PER_JOB) or 1
         jobs = [runs[i : i + step] for i in range(0, len(runs), step)]
         parts = await map_bounded(lambda job: self._read(QUICK, job, convert, gpu=None), jobs, WORKERS)
         jpegs = [jpeg for part, _ in parts for jpeg in part]
