@@ -17,6 +17,7 @@ from digvideo_server.calls.answerer import answer
 from digvideo_server.calls.tensors import Infer
 from digvideo_server.concurrency import Report
 from digvideo_server.config import Config
+from digvideo_server.glance import Glance
 from digvideo_server.indexing import Indexer
 from digvideo_server.method import baselines, moments
 from digvideo_server.method.clues import Clues, read_clues
@@ -44,6 +45,7 @@ class Grounding:
         self._recipe, self._timeline = recipe_for(query.settings, ground.profile), video.file.timeline
         self._timings_s = {"classify": query.classify_s}
         self._indexed: tuple[IndexFolder, Index] | None = None
+        self._glances_s: set[float] = set()
 
     async def select(self) -> Selection:
         ground, query, recipe = self._ground, self._query, self._recipe
@@ -72,6 +74,9 @@ class Grounding:
                 selected = np.union1d(selected, refine(rewards, recipe.refinement))
         with self._timed("sample"):
             frames_s, segments_s = self._sample(scenes, clues, similarities, rewards, selected)
+            if recipe.glances:
+                focus = moments.in_focus(scenes, clues, similarities, selected)
+                self._glances_s = set(frames_s[~focus[scenes.at(frames_s)]].tolist())
         return self._selection(frames_s, segments_s, _rewarded(index, rewards))
 
     async def ask(self, on_token: Callable[[str], None]) -> Result:
@@ -131,14 +136,18 @@ class Grounding:
 
     async def _pictures(self, frames_s: list[float]) -> list[bytes]:
         """R-frames come from the index, where they have the size that the answer needs."""
-        recipe, stored = self._recipe, {}
+        recipe, pictures = self._recipe, {}
         if self._indexed and recipe.index and recipe.index.r_frame_pixels == recipe.answer_pixels:
             folder, index = self._indexed
             scenes = np.flatnonzero(np.isin(index.r_frames_s, frames_s)).tolist()
-            stored = dict(zip(index.r_frames_s[scenes], await folder.r_frames(index, scenes), strict=True))
-        others_s = [time_s for time_s in frames_s if time_s not in stored]
-        decoded = iter(await self._video.file.jpegs(np.array(others_s), recipe.answer_pixels))
-        return [stored.get(time_s) or next(decoded) for time_s in frames_s]
+            glanced = [scene for scene in scenes if index.r_frames_s[scene] in self._glances_s]
+            jpegs = await folder.r_frames(index, scenes, glanced)
+            pictures = dict(zip(index.r_frames_s[scenes], jpegs, strict=True))
+        others_s = [time_s for time_s in frames_s if time_s not in pictures]
+        jpegs = await self._video.file.jpegs(np.array(others_s), recipe.answer_pixels)
+        for time_s, jpeg in zip(others_s, jpegs, strict=True):
+            pictures[time_s] = Glance(jpeg) if time_s in self._glances_s else jpeg
+        return [pictures[time_s] for time_s in frames_s]
 
     def _selection(self, frames_s: Floats, segments_s: Floats, scenes: list[RewardedScene]) -> Selection:
         return Selection(

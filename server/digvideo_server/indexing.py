@@ -61,6 +61,8 @@ class Indexer:
                 edges_s = await self._find_scenes(recipe, previews)
             r_frames_s = scenes.r_frames(timeline.shown_s, edges_s, previews.times_s())
             vectors = await self._embed_r_frames(edges_s, r_frames_s, previews)
+            if len(previews.times_s()):
+                await asyncio.to_thread(self.folder.save_previews, previews.of_r_frames(r_frames_s))
         for decoder, count in self._decoded.items():
             telemetry.DECODED_SAMPLES.record(count, decoder=decoder.kind)
             telemetry.log(

@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import IO
 
@@ -31,6 +31,10 @@ class Previews:
     def times_s(self) -> Floats:
         return np.array(sorted(self._spans))
 
+    def of_r_frames(self, r_frames_s: Floats) -> Iterator[tuple[int, bytes]]:
+        """With their scenes' numbers."""
+        return ((n, self._jpeg(time_s)) for n, time_s in enumerate(r_frames_s) if time_s in self._spans)
+
     def of_scenes(self, samples_s: Floats, edges_s: Floats, r_frames_s: Floats) -> Pixels:
         """Each r-frame at an encoder's size; in a brief scene, only the part in which something happens."""
         squares = []
@@ -47,4 +51,7 @@ class Previews:
         return np.array(squares)
 
     def _picture(self, time_s: float) -> Image.Image:
-        return Image.open(io.BytesIO(os.pread(self._file.fileno(), *self._spans[time_s])))
+        return Image.open(io.BytesIO(self._jpeg(time_s)))
+
+    def _jpeg(self, time_s: float) -> bytes:
+        return os.pread(self._file.fileno(), *self._spans[time_s])

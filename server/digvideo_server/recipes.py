@@ -49,6 +49,7 @@ class Recipe(Frozen):
     prunes: bool = False  # whether the shortlist may be shorter, where few scenes match
     reward: Reward = "describe"
     weighs_similarity: bool = False  # whether the LMM's reward is scaled by the image-text model's agreement
+    glances: bool = False  # whether the LMM looks less closely at scenes that match poorly
     reward_sees_options: bool = True
     refinement: Refinement = "paper"
     window: int = 2
@@ -102,6 +103,7 @@ def _method(settings: Settings, profile: Profile) -> Recipe:
                 "prunes": profile.weighs_similarity and settings.shortlist is None,
                 "reward": "yes_no",
                 "weighs_similarity": profile.weighs_similarity,
+                "glances": profile.weighs_similarity,
                 "reward_sees_options": profile.reward_sees_options,
                 "sampling": "moments",
             }

@@ -1,6 +1,7 @@
 """How much each scene has to do with a question: by image-text similarity, and by an LMM's reward."""
 
 from collections import defaultdict
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 import numpy as np
@@ -18,6 +19,7 @@ from digvideo_server.recipes import Recipe
 from digvideo_server.store.indexes import Index, IndexFolder
 
 _R_FRAMES_AT_ONCE = 256  # in memory
+_Pictures = Callable[[list[int]], Awaitable[list[bytes]]]  # of these scenes
 
 
 class Scorer:
@@ -53,11 +55,15 @@ class Scorer:
             candidates = reward.shortlist(
                 similarities, index.r_frame_vectors, recipe.shortlist, recipe.prunes
             )
-        rewards[candidates] = await self._ask_the_lmm(query, recipe, folder, index, candidates, report)
+        glanced = set[int]()
+        if recipe.glances:
+            glanced.update(reward.glanced(similarities, index.r_frame_vectors, self._profile.shortlist))
+        pictures = partial(folder.r_frames, index, glanced=glanced)
+        rewards[candidates] = await self._ask_the_lmm(query, recipe, pictures, index, candidates, report)
         return rewards * reward.agreement(similarities) if recipe.weighs_similarity else rewards
 
     async def _ask_the_lmm(
-        self, query: Query, recipe: Recipe, folder: IndexFolder, index: Index, scenes: Indices, report: Report
+        self, query: Query, recipe: Recipe, pictures: _Pictures, index: Index, scenes: Indices, report: Report
     ) -> list[float]:
         lmm = self.lmms[query.settings.reward_model or self._profile.reward].replica_for(query.video_id)
         shown = query.question if recipe.reward_sees_options else Question(question=query.question.question)
@@ -68,7 +74,7 @@ class Scorer:
 
         for first in range(0, len(scenes), _R_FRAMES_AT_ONCE):
             some = scenes[first : first + _R_FRAMES_AT_ONCE].tolist()
-            pairs = list(zip(await folder.r_frames(index, some), index.r_frames_s[some], strict=True))
+            pairs = list(zip(await pictures(some), index.r_frames_s[some], strict=True))
             async with self._gates[lmm.model].enter(query.video_id):
                 rewards += await map_bounded(
                     lambda pair: rewarder.score(*pair),

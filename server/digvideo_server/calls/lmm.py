@@ -14,6 +14,7 @@ from digvideo_server.calls import token_stream
 from digvideo_server.calls.chat import Chat
 from digvideo_server.calls.tensors import Infer, tensor, text
 from digvideo_server.config import Config, replica_names
+from digvideo_server.glance import Glance
 
 
 class Lmm:
@@ -106,6 +107,8 @@ class Lmm:
 
 
 def _inputs(prompt: str, images: Sequence[bytes], **sampling: Any) -> dict[str, Any]:
+    if glances := [n for n, image in enumerate(images) if isinstance(image, Glance)]:
+        sampling["extra_args"] = {"glances": glances}  # vLLM's place for what is not its own
     return {
         "text_input": prompt,
         "sampling_parameters": json.dumps({"temperature": 0} | sampling),

@@ -42,9 +42,7 @@ class OnnxModel:
     def _load(self) -> onnxruntime.InferenceSession:
         ensure_exported(self._config.cache_dir, [self._config.profile.weights[self._name]])
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = (
-            1 if self._indexes else CORES
-        )  # a question is one row, and waits for it
+        options.intra_op_num_threads = 1 if self._indexes else CORES  # a question is only one row
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         return onnxruntime.InferenceSession(self._config.export_dir(self._name) / "model.onnx", options)
 

@@ -4,8 +4,9 @@ from itertools import chain, zip_longest
 
 import numpy as np
 
-from digvideo_server.arrays import Floats, Indices
+from digvideo_server.arrays import Floats, Indices, Mask
 from digvideo_server.method.clues import Clues
+from digvideo_server.method.reward import hopeful
 from digvideo_server.method.sample import Scenes, choose_frames, frames_at, widen
 
 _MATCHES_FROM = 0.45  # of the way from a video's median similarity to its best
@@ -32,9 +33,8 @@ def choose(
 ) -> tuple[Floats, Floats]:
     """The frames, and the segments that hold them."""
     segments_s = widen(scenes.edges_s, selected, window)
-    most = min(
-        budget - budget // 4, 6 + budget // 8
-    )  # clues are cheap guesses; a large budget is the rewards'
+    # Clues are cheap guesses, so most of a large budget is the rewards'.
+    most = min(budget - budget // 4, 6 + budget // 8)
     needed = list(dict.fromkeys(_needed_frames(scenes, clues, similarities)))[:most]
     best = scenes.r_frames_s[_best_scenes(similarities, rewards, selected, window)].tolist()
     kept_s = np.array(
@@ -45,6 +45,13 @@ def choose(
     kept_s = choose_frames(scenes.shown_s, closer_s, min(len(kept_s) + budget // 4, budget), kept_s)
     frames_s = _on_r_frames(scenes, choose_frames(scenes.shown_s, segments_s, budget, kept_s), kept_s)
     return frames_s, widen(scenes.edges_s, selected, window, also=scenes.at(kept_s))
+
+
+def in_focus(scenes: Scenes, clues: Clues, similarities: Floats, selected: Indices) -> Mask:
+    """The scenes in which the answer is likely to be. Frames of the others only give it context."""
+    focus = hopeful(similarities)
+    focus[selected] = focus[scenes.at(_needed_frames(scenes, clues, similarities))] = True
+    return focus
 
 
 def _needed_frames(scenes: Scenes, clues: Clues, similarities: Floats) -> Floats:

@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from digvideo_server.arrays import Floats, Indices
+from digvideo_server.arrays import Floats, Indices, Mask
 
 _HALVING_GAP = 0.025  # a scene this much less similar than the best keeps half of its reward
 _HOPELESS = 1 / 3  # a weight that the LMM's reward hardly ever makes up for
@@ -19,15 +19,26 @@ def agreement(similarities: Floats) -> Floats:
     return weights
 
 
+def hopeful(similarities: Floats) -> Mask:
+    """The scenes whose weight leaves them a chance."""
+    return agreement(similarities) > _HOPELESS
+
+
 def shortlist(similarities: Floats, vectors: Floats, size: int, prune: bool = False) -> Indices:
     """The best matches, in time order. Pruning drops the hopeless ones."""
     weights = agreement(similarities)
     best = _varied_best(weights, vectors, size)
-    if prune and len(best := best[weights[best] > _HOPELESS]) == 1:
+    if prune and len(best := best[hopeful(similarities)[best]]) == 1:
         # Refinement needs two. A neighbour's picture is likely to serve the answer as well.
         beside = [scene for scene in (best[0] - 1, best[0] + 1) if 0 <= scene < len(weights)]
         best = np.append(best, max(beside, key=lambda scene: weights[scene]))
     return np.sort(best)
+
+
+def glanced(similarities: Floats, vectors: Floats, close_looks: int) -> Indices:
+    """The scenes for whose reward a glance will do: all but the best few that have a chance."""
+    best = shortlist(similarities, vectors, close_looks)
+    return np.setdiff1d(np.arange(len(vectors)), best[hopeful(similarities)[best]])
 
 
 def _varied_best(weights: Floats, vectors: Floats, count: int) -> Indices:

@@ -3,19 +3,28 @@
 import io
 import os
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 
-def write_whole(path: Path, content: bytes) -> None:
+@contextmanager
+def drafting(path: Path) -> Iterator[Path]:
+    """Where to write a file that takes this name once it is whole."""
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:
-        draft.write_bytes(content)
+        yield draft
         move_whole(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    with drafting(path) as draft:
+        draft.write_bytes(content)
 
 
 def write_arrays(path: Path, **arrays: Any) -> None:

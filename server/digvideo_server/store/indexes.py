@@ -3,20 +3,24 @@
 import asyncio
 import logging
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
+from zipfile import ZipFile
 
 from digvideo.wire import Scene
 from digvideo_server import telemetry
 from digvideo_server.arrays import Floats
+from digvideo_server.glance import Glance
 from digvideo_server.outcomes import is_out_of_space
 from digvideo_server.recipes import EvenRecipe, SceneRecipe
-from digvideo_server.store.files import read_arrays, write_arrays, write_whole
+from digvideo_server.store.files import drafting, read_arrays, write_arrays, write_whole
 from digvideo_server.store.locks import locked
 from digvideo_server.store.videos import StoredVideo
+
+_PREVIEWS = "previews.zip"
 
 
 @dataclass(frozen=True)
@@ -53,8 +57,31 @@ class IndexFolder:
         write_whole(self._path / "recipe.json", self._recipe.model_dump_json(indent=1).encode())
         write_arrays(self._path / "index.npz", **vars(index))  # last: now the index exists
 
-    async def r_frames(self, index: Index, scenes: Sequence[int]) -> list[bytes]:
-        """Their pictures. Each is decoded when it is first needed, and then kept."""
+    def save_previews(self, previews: Iterable[tuple[int, bytes]]) -> None:
+        """Small pictures of the r-frames, by scene. In one file, which takes one sync."""
+        with drafting(self._path / _PREVIEWS) as draft, ZipFile(draft, "w") as archive:
+            for scene, jpeg in previews:
+                archive.writestr(f"{scene}.jpg", jpeg)
+
+    async def r_frames(
+        self, index: Index, scenes: Sequence[int], glanced: Container[int] = ()
+    ) -> list[bytes]:
+        """Their pictures. For a glance a preview will do, which saves decoding."""
+        jpegs = await asyncio.to_thread(self._previews, [scene for scene in scenes if scene in glanced])
+        others = [scene for scene in scenes if scene not in jpegs]
+        jpegs |= zip(others, await self._in_full(index, others), strict=True)
+        return [Glance(jpegs[scene]) if scene in glanced else jpegs[scene] for scene in scenes]
+
+    def _previews(self, scenes: Sequence[int]) -> dict[int, bytes]:
+        """Only an r-frame that was a sample has one."""
+        if not (scenes and (path := self._path / _PREVIEWS).exists()):
+            return {}
+        with ZipFile(path) as archive:
+            names = set(archive.namelist())
+            return {scene: archive.read(f"{scene}.jpg") for scene in scenes if f"{scene}.jpg" in names}
+
+    async def _in_full(self, index: Index, scenes: Sequence[int]) -> list[bytes]:
+        """Each is decoded when it is first needed, and then kept."""
         paths = [self._path / f"{scene}.jpg" for scene in scenes]
         decoded: dict[Path, bytes] = {}
         if not all(path.exists() for path in paths):

@@ -48,10 +48,12 @@ class Decoder:
         angles = torch.outer(torch.cat(positions), self._frequencies)[:, None]
         turn = angles.cos().to(states.dtype), angles.sin().to(states.dtype)
         for layer, block in enumerate(self._blocks):
-            states = block(
-                states, turn, [Span(span.kv[layer], span.start, span.end) for span in spans], masks
-            )
-        return self._norm(states[torch.tensor(list(map(len, positions))).cumsum(0) - 1])
+            attended = block.attend(states, turn, [span._replace(kv=span.kv[layer]) for span in spans], masks)
+            if block is self._blocks[-1]:  # of the other tokens, only the keys and values were needed
+                lasts = torch.tensor(list(map(len, positions))).cumsum(0) - 1
+                states, attended = states[lasts], attended[lasts]
+            states = block.finish(states, attended)
+        return self._norm(states)
 
 
 class _Block:
@@ -66,7 +68,7 @@ class _Block:
         self._up = weights.linear(f"{name}.mlp.gate_proj", f"{name}.mlp.up_proj")
         self._down = weights.linear(f"{name}.mlp.down_proj")
 
-    def __call__(
+    def attend(
         self,
         states: torch.Tensor,
         turn: tuple[torch.Tensor, torch.Tensor],
@@ -85,7 +87,10 @@ class _Block:
             scores = query.reshape(len(keys), -1, keys.shape[2]) @ keys.mT  # a group of heads shares its keys
             shares = scores.view(-1, *mask.shape).add_(mask).softmax(-1).view_as(scores)
             outputs.append((shares @ values).view(query.shape))
-        states = states + self._out(torch.cat(outputs, dim=1).transpose(0, 1).flatten(1))
+        return torch.cat(outputs, dim=1).transpose(0, 1).flatten(1)
+
+    def finish(self, states: torch.Tensor, attended: torch.Tensor) -> torch.Tensor:
+        states = states + self._out(attended)
         gate, up = self._up(self._norms[1](states)).chunk(2, dim=1)
         return states + self._down(silu(gate) * up)
 

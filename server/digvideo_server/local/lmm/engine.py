@@ -1,7 +1,7 @@
 """Continuous batching, with turns: requests join and leave between short steps, and none hogs the model.
 
-A step encodes one picture, or runs a bounded number of tokens. It goes to the owner (the question that a
-call was made for) who has had least time, and other owners' pictures or tokens ride along.
+A step encodes up to a picture on each core, or runs a bounded number of tokens. It goes to the owner (the
+question that a call was made for) who has had least time, and other owners' pictures or tokens ride along.
 """
 
 import asyncio
@@ -15,8 +15,8 @@ import torch
 
 from digvideo_server import telemetry
 from digvideo_server.config import CORES
-from digvideo_server.local.lmm.prefix_cache import BLOCK_TOKENS, PrefixCache
-from digvideo_server.local.lmm.sequence import Sequence
+from digvideo_server.local.lmm.prefix_cache import PrefixCache
+from digvideo_server.local.lmm.sequence import Picture, Sequence
 from digvideo_server.local.lmm.smolvlm import SmolVlm
 
 _STEP_TOKENS = 512
@@ -81,22 +81,23 @@ class Engine:
         """The first job's owner has the turn. Its pictures come first, so that its prompts share a batch."""
         waiting = [job for job in jobs if not self.model.has_pictures(job.sequence)]
         if own := [job for job in waiting if job.owner == jobs[0].owner]:
-            self._encode_pictures([own[0], *(job for job in waiting if job not in own)])
+            self._encode_pictures([*own, *(job for job in waiting if job not in own)])
         else:
             self._run_tokens(self._batch([job for job in jobs if job not in waiting]))
 
     def _encode_pictures(self, jobs: list[_Job]) -> None:
-        """The first job's on all cores or, under load, one on each core, so that none waits for another."""
-        distinct = list({job.sequence.unseen[0].digest: job for job in jobs}.values())
-        if len(distinct) < CORES:
-            self._encode_picture(jobs[0])
+        """The next on all cores or, given enough of its size, one on each, so that no core waits."""
+        glance = jobs[0].sequence.unseen[0].glance
+        alike = {p.digest: (job, p) for job in jobs for p in job.sequence.unseen if p.glance == glance}
+        if len(batch := list(alike.values())[:CORES]) < CORES:
+            self._encode_picture(*batch[0])
         else:
-            list(self._cores.map(self._encode_picture, distinct[:CORES]))
+            list(self._cores.map(self._encode_picture, *zip(*batch, strict=True)))
 
     @torch.inference_mode()
-    def _encode_picture(self, job: _Job) -> None:
+    def _encode_picture(self, job: _Job, picture: Picture) -> None:
         try:
-            self.model.encode_next_picture(job.sequence)
+            self.model.encode(picture)
         except Exception as error:
             job.error = error
 
@@ -129,8 +130,8 @@ class Engine:
 def _load(folder: Path) -> tuple[SmolVlm, PrefixCache]:
     model = SmolVlm(folder)
     model.warm_up()
-    block = model.empty_kv(BLOCK_TOKENS)[..., :BLOCK_TOKENS, :]
-    return model, PrefixCache(block, _PREFIX_CACHE_BYTES[block.dtype])
+    kv = model.empty_kv(1)
+    return model, PrefixCache(kv, _PREFIX_CACHE_BYTES[kv.dtype])
 
 
 def _use_one_core() -> None:

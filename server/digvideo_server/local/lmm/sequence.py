@@ -1,5 +1,6 @@
 """One request inside the engine: its tokens so far, and how it picks the next."""
 
+import hashlib
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,9 +12,12 @@ from digvideo_server.local.lmm.sampling import FinishReason, SamplingParams
 
 @dataclass
 class Picture:
-    digest: bytes
     file: bytes
+    glance: bool
     vectors: torch.Tensor = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.digest = hashlib.sha256(self.file).digest() + bytes([self.glance])
 
 
 Token = int | tuple[Picture, int]  # a text token's id, or one of a picture's vectors

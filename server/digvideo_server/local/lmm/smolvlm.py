@@ -1,6 +1,5 @@
 """SmolVLM2 as the engine sees it. It needs no transformers, which takes seconds to import."""
 
-import hashlib
 import io
 import json
 import threading
@@ -44,7 +43,7 @@ class SmolVlm:
             raise InvalidRequest(f"the prompt has places for {places} images, but {len(images)} were sent")
         if not all(0 <= token < self._tokenizer.get_vocab_size() for token in params.allowed_token_ids or []):
             raise InvalidRequest("allowed_token_ids holds an id outside the vocabulary")
-        pictures = [Picture(hashlib.sha256(file).digest(), file) for file in images]
+        pictures = [Picture(file, n in params.extra_args.glances) for n, file in enumerate(images)]
         to_place, tokens = iter(pictures), list[Token]()
         for token in ids:
             tokens += self._picture_tokens(next(to_place)) if token == self._image_token else [token]
@@ -64,26 +63,28 @@ class SmolVlm:
         prompt = self._tokenizer.decode([self._image_token], skip_special_tokens=False)
         sequence = self.new_sequence(prompt, [file.getvalue()], SamplingParams(max_tokens=1))
         sequence.kv = self.empty_kv(sequence.max_length)
-        self.encode_next_picture(sequence)
+        for picture in (*sequence.unseen, Picture(file.getvalue(), glance=True)):
+            self.encode(picture)
         self.step({sequence: sequence.prompt_length})
 
     def has_pictures(self, sequence: Sequence) -> bool:
         """Whether the vectors of all its pictures are at hand, once it has taken those that are cached."""
-        while sequence.unseen and sequence.unseen[0].digest in self._picture_vectors:
-            picture = sequence.unseen.pop(0)
-            picture.vectors = self._picture_vectors[picture.digest]
+        pictures, sequence.unseen = sequence.unseen, []
+        for picture in pictures:
+            if picture.digest in self._picture_vectors:
+                picture.vectors = self._picture_vectors[picture.digest]
+            else:
+                sequence.unseen.append(picture)
         return not sequence.unseen
 
-    def encode_next_picture(self, sequence: Sequence) -> None:
-        picture = sequence.unseen[0]
+    def encode(self, picture: Picture) -> None:
         try:
             image = Image.open(io.BytesIO(picture.file)).convert("RGB")
         except OSError as error:
             raise InvalidRequest("an image is not an image file") from error
-        vectors = self._vision(image)
+        picture.vectors = self._vision(image, picture.glance)
         with self._lock:  # several threads may be encoding
-            self._picture_vectors[picture.digest] = vectors
-            self.has_pictures(sequence)
+            self._picture_vectors[picture.digest] = picture.vectors
 
     def step(self, batch: dict[Sequence, int]) -> None:
         """Run so many tokens of each sequence. One that is then through takes another."""

@@ -1,10 +1,12 @@
 """SmolVLM's SigLIP tower and its connector: from a picture to the vectors that the decoder reads."""
 
+import math
 from typing import Any
 
 import numpy as np
 import torch
 from PIL import Image
+from torch.nn.functional import interpolate
 
 from digvideo_server.local.lmm.weights import Checkpoint
 
@@ -20,22 +22,29 @@ class VisionTower:
             config["scale_factor"],
         )
         self._embed = weights.linear(f"{name}.embeddings.patch_embedding", bias=True)
-        self._positions = weights.tensor(f"{name}.embeddings.position_embedding.weight")
+        self._across = self._side // self._patch
+        positions = weights.tensor(f"{name}.embeddings.position_embedding.weight")
+        self._positions = {
+            side: _resized(positions, side // self._patch, "bicubic").flatten(0, 1)
+            for side in (self._side, self._side // 2)
+        }
         self._blocks = [
             _Block(weights, f"{name}.encoder.layers.{n}", vision) for n in range(vision["num_hidden_layers"])
         ]
         self._norm = weights.layer_norm(f"{name}.post_layernorm", vision["layer_norm_eps"])
         self._connect = weights.linear("model.connector.modality_projection.proj")
-        self.vector_count: int = (self._side // self._patch // self._merged) ** 2
+        self.vector_count: int = (self._across // self._merged) ** 2
 
-    def __call__(self, image: Image.Image) -> torch.Tensor:
-        square = np.array(image.resize((self._side, self._side), Image.Resampling.LANCZOS))
-        pixels = (torch.from_numpy(square) / 127.5 - 1).to(self._positions.dtype)
+    def __call__(self, image: Image.Image, glance: bool) -> torch.Tensor:
+        """A glance has a quarter of the patches, but as many vectors: the decoder misreads fewer."""
+        side = self._side // 2 if glance else self._side
+        square = np.array(image.resize((side, side), Image.Resampling.LANCZOS))
+        pixels = (torch.from_numpy(square) / 127.5 - 1).to(self._positions[side].dtype)
         patches = _tiles(pixels, self._patch).permute(0, 3, 1, 2).flatten(1)
-        states = self._embed(patches) + self._positions
+        states = self._embed(patches) + self._positions[side]
         for block in self._blocks:
             states = block(states)
-        grid = torch.unflatten(self._norm(states), 0, (self._side // self._patch, -1))
+        grid = _resized(self._norm(states), self._across, "bilinear")
         return self._connect(_tiles(grid, self._merged).flatten(1))
 
 
@@ -67,3 +76,9 @@ def _tiles(grid: torch.Tensor, side: int) -> torch.Tensor:
     count = len(grid) // side
     tiles = grid[: count * side, : count * side].reshape(count, side, count, side, -1)
     return tiles.transpose(1, 2).flatten(0, 1)
+
+
+def _resized(patches: torch.Tensor, across: int, mode: str) -> torch.Tensor:
+    """A square's [patch, channel] as [row, column, channel], with so many rows and columns."""
+    grid = torch.unflatten(patches, 0, (math.isqrt(len(patches)), -1)).permute(2, 0, 1)
+    return interpolate(grid[None].float(), across, mode=mode)[0].permute(1, 2, 0).to(patches.dtype)

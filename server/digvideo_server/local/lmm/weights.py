@@ -4,7 +4,7 @@ import platform
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import torch
 from safetensors import safe_open
@@ -34,7 +34,14 @@ class Checkpoint:
         # oneDNN would otherwise lay the weight out anew in every call, which takes a third of the time.
         packed = torch.ops.mkldnn._reorder_linear_weight(weight, 1024)
         then: Any = ("gelu", [], "tanh") if gelu else ("none", [], "")
-        return cast(Layer, lambda states: torch.ops.mkldnn._linear_pointwise(states, packed, biases, *then))
+
+        def layer(states: torch.Tensor) -> torch.Tensor:
+            # A lone row would get a kernel that rounds otherwise, and so a result that depends on the batch.
+            rows = states.repeat(2, 1) if len(states) == 1 else states
+            outputs: torch.Tensor = torch.ops.mkldnn._linear_pointwise(rows, packed, biases, *then)
+            return outputs[: len(states)]
+
+        return layer
 
     def layer_norm(self, name: str, epsilon: float) -> Layer:
         weight, bias = self.tensor(f"{name}.weight"), self.tensor(f"{name}.bias")

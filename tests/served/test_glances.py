@@ -1,0 +1,40 @@
+"""Pictures that matter little are encoded coarsely, which only the local engine can do."""
+
+import asyncio
+
+import pytest
+
+from digvideo_server.calls.lmm import Lmm
+from digvideo_server.glance import Glance
+from serving import SAUCER
+
+
+@pytest.fixture(autouse=True)
+def _local_only(settings):
+    if settings:
+        pytest.skip("the a100 profile takes no glances")
+
+
+def test_a_glance_sees_the_same_thing_but_is_never_mistaken_for_a_close_look(client, demo, infer, config):
+    lmm, (cat, coffee) = Lmm(infer, config, "lmm"), client.frames(demo, [62, 82])
+    prompt = "<|im_start|>User:<image>Is this a cat? Answer Yes or No.<end_of_utterance>\nAssistant:"
+
+    def p_yes(picture):
+        return asyncio.run(lmm.weigh_words(prompt, [picture], ["Yes", "No"]))[0]
+
+    assert p_yes(Glance(cat.jpeg)) > 0.8 > 0.5 > p_yes(Glance(coffee.jpeg))
+    assert p_yes(Glance(cat.jpeg)) != p_yes(cat.jpeg)
+
+
+@pytest.mark.parametrize(("previews", "decoded"), [(True, 1), (False, 7)])
+def test_a_glanced_r_frame_is_decoded_only_if_the_index_lacks_its_preview(
+    client, server, make_video, previews, decoded
+):
+    shots = [("brick", 3), ("coffee", 3), ("grass", 3), ("moon", 3), ("rocket", 3), ("chelsea", 3)]
+    video = client.add(make_video(*shots, ("astronaut", 3 + previews)))
+    (index,) = (server.data_dir / "videos" / video.video_id / "indexes").iterdir()
+    if not previews:
+        (index / "previews.zip").unlink()
+    scenes = client.select(video, SAUCER, shortlist=0).scenes
+    assert max(scenes, key=lambda scene: scene.reward) == scenes[1]
+    assert len(list(index.glob("*.jpg"))) == decoded
