@@ -1,7 +1,9 @@
-"""The video files that users name."""
+"""The files and folders that users name."""
 
 import os
 from pathlib import Path
+
+import platformdirs
 
 from digvideo.errors import VideoNotFound
 from digvideo.video_id import is_id
@@ -21,3 +23,7 @@ def existing_file(file: str | os.PathLike[str]) -> Path:
 def printable(path: str | Path) -> str:
     """A name as text that JSON can carry, even if its bytes are not UTF-8."""
     return os.fsencode(path).decode(errors="replace")
+
+
+def cache_dir() -> Path:
+    return Path(os.environ.get("DIGVIDEO_CACHE_DIR") or platformdirs.user_cache_dir("digvideo"))

@@ -1,26 +1,22 @@
 """Get a file to the server, sending only the bytes that it lacks."""
 
 import hashlib
-import time
 from pathlib import Path
 
 from digvideo import actions, limits
 from digvideo.errors import InvalidRequest, ServerError
 from digvideo.exchange import Exchange
 from digvideo.files import printable
+from digvideo.known_ids import KnownId
 from digvideo.video_id import id_of
 from digvideo.wire import Offered, Video
-
-_known_ids: dict[tuple[object, ...], str] = {}  # so that each question by path does not read the file again
-_MOST_KNOWN = 10_000
-_SETTLED_AFTER_S = 3  # longer than a file system's clock ticks
 
 
 async def upload(exchange: Exchange, path: Path) -> Video:
     try:
         return await _send(exchange, path)
     except InvalidRequest:  # the server dropped the upload: what an earlier try had left was wrong
-        _known_ids.clear()
+        KnownId(path).forget()
         return await _send(exchange, path)
 
 
@@ -43,14 +39,10 @@ async def _send(exchange: Exchange, path: Path) -> Video:
 
 
 async def _id_of(exchange: Exchange, path: Path) -> str:
-    status = path.stat()
-    version = path.resolve(), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    settled = time.time() - max(status.st_mtime, status.st_ctime) > _SETTLED_AFTER_S
-    if video_id := _known_ids.get(version):
+    if video_id := (known := KnownId(path)).get():
         return video_id
     digest = hashlib.sha256()
     async for chunk in exchange.read(path, "read"):
         digest.update(chunk)
-    if settled and len(_known_ids) < _MOST_KNOWN:
-        _known_ids[version] = id_of(digest.hexdigest())
-    return id_of(digest.hexdigest())
+    known.set(video_id := id_of(digest.hexdigest()))
+    return video_id

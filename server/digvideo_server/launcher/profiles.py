@@ -6,6 +6,7 @@ from pathlib import Path
 import platformdirs
 
 from digvideo.errors import ServerUnavailable
+from digvideo.files import cache_dir
 from digvideo.launch import Launch
 from digvideo_build import a100, repository
 from digvideo_build.exports import ensure_exported
@@ -21,12 +22,11 @@ def local_config(launch: Launch) -> Config:
     data_dir = (
         launch.data_dir or os.environ.get("DIGVIDEO_DATA_DIR") or platformdirs.user_data_dir("digvideo")
     )
-    cache_dir = os.environ.get("DIGVIDEO_CACHE_DIR") or platformdirs.user_cache_dir("digvideo")
-    Path(cache_dir).mkdir(parents=True, exist_ok=True)
+    cache_dir().mkdir(parents=True, exist_ok=True)
     return Config(
         profile=LOCAL,
         data_dir=Path(data_dir).resolve(),
-        cache_dir=Path(cache_dir).resolve(),
+        cache_dir=cache_dir().resolve(),
         media=tuple(path.resolve() for path in launch.media),
         http_port=launch.http_port,
         request_limit=launch.max_requests,
