@@ -65,6 +65,9 @@ class Transport:
                     error = error or response.error_message
                     for output in response.infer_response.raw_output_contents:
                         yield output[_LENGTH_PREFIX_BYTES:]
+            except grpc.RpcError:
+                if not error:
+                    raise
             finally:
                 stream.cancel()
             if error:  # only now: Triton leaks the connection if a stream is cancelled just as it ends

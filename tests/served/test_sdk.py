@@ -4,6 +4,7 @@ import asyncio
 import inspect
 from concurrent.futures import ThreadPoolExecutor
 
+import grpc
 import pytest
 
 from digvideo import (
@@ -105,9 +106,42 @@ def test_a_lost_reply_is_asked_for_again_only_where_that_is_safe(client, demo, m
 
 
 def test_a_file_is_read_once_unless_it_changes(server, make_video, monkeypatch):
-    monkeypatch.setattr("digvideo.upload._SETTLED_AFTER_S", 0)
+    monkeypatch.setattr("digvideo.known_ids._SETTLED_AFTER_S", 0)
     path, steps = make_video(("brick", 1.1)), []
     with Client(server.address, on_progress=steps.append) as client:
         assert client.upload(path) == client.upload(path)
         assert [step.stage for step in steps].count("read") == 1
         assert client.upload(make_video(("brick", 1.2))).duration_s == 1.2
+
+
+@pytest.mark.parametrize(("note", "reads"), [(None, 1), ("cut sho", 2)])
+def test_a_large_files_id_outlives_the_process(server, make_video, monkeypatch, tmp_path, note, reads):
+    monkeypatch.setenv("DIGVIDEO_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr("digvideo.known_ids._SETTLED_AFTER_S", 0)
+    monkeypatch.setattr("digvideo.known_ids._ON_DISK_FROM_BYTES", 0)
+    path, steps = make_video(("brick", 1.3)), []
+    with Client(server.address, on_progress=steps.append) as client:
+        video = client.upload(path)
+        monkeypatch.setattr("digvideo.known_ids._in_memory", {})
+        if note:
+            next((tmp_path / "ids").iterdir()).write_text(note)
+        assert client.upload(path) == video
+    assert [step.stage for step in steps].count("read") == reads
+
+
+def test_a_servers_error_is_not_hidden_by_a_connection_that_then_breaks(server, monkeypatch):
+    class Lost(grpc.RpcError):
+        def code(self):
+            return grpc.StatusCode.UNAVAILABLE
+
+        def details(self):
+            return "reset"
+
+    async def responses(_, stream):
+        for response in stream:
+            yield response
+        raise Lost
+
+    monkeypatch.setattr("digvideo.waiting.Blocking.responses", responses)
+    with Client(server.address, retries=0) as client, pytest.raises(VideoNotFound):
+        client.status("0" * 32)
