@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 from statistics import mean, median
 
@@ -106,17 +107,15 @@ def every_scene(path, cases, store, paper):
 
 
 def global_questions(path, store, state):
-    """Each budget gives frames that the LMM has not seen, and both methods get the same ones."""
-
-    def total_s(method):
-        with fresh_server(data_dir=store) as bench:
-            video, options = bench.client.upload(path), ["Short clips", "A lecture"]
-            asked = enumerate(GLOBAL, 7)
-            return sum(
-                timed(bench.client.ask, video, q, options, method=method, frames=n)[0] for n, q in asked
-            )
-
-    show(f"Three global questions, {state}", total_s("dig"), total_s("uniform"), against="uniform")
+    """Both methods get the same frames, so each has a server. Taking turns shares out the noise."""
+    totals_s, options = Counter(), ["Short clips", "A lecture"]
+    with fresh_server(data_dir=store) as one, fresh_server(data_dir=store) as other:
+        video, turns = one.client.upload(path), [("dig", one), ("uniform", other)]
+        for frames, question in enumerate(GLOBAL * 2, 5):  # each budget gives frames that are new to the LMM
+            for method, bench in turns if frames % 2 else reversed(turns):
+                took_s, _ = timed(bench.client.ask, video, question, options, method=method, frames=frames)
+                totals_s[method] += took_s
+    show(f"Six global questions, {state}", totals_s["dig"], totals_s["uniform"], against="uniform")
 
 
 def long_video(path, cases, folder, index_s, later_s):
