@@ -75,13 +75,25 @@ def questions(client, video, cases):
     return times_s, results
 
 
-def first_and_later(path, cases, store, paper):
-    with fresh_server(data_dir=store) as bench:
+def new_video(path, case):
+    """Seconds to upload and index it, and to its first answer."""
+    with fresh_server() as bench:
         index_s, video = timed(bench.client.add, path)
-        (first_s, *later_s), results = questions(bench.client, video, cases)
-    show("Upload and index", index_s, paper["index"])
+        return index_s, index_s + ask(bench.client, video, case)[0]
+
+
+def first_answer(path, runs_s, paper):
+    index_s, first_s = map(median, zip(*runs_s, strict=True))
+    print(f"Index and first answer in each run: {[(round(a, 1), round(b, 1)) for a, b in runs_s]}")
+    show("Upload and index (median)", index_s, paper["index"])
     show("", index_s, timed(decode_only, path)[0], against="decoding alone")
-    show("A new video to its first answer", index_s + first_s, paper["index"] + paper["question"])
+    show("A new video to its first answer (median)", first_s, paper["index"] + paper["question"])
+    return index_s
+
+
+def later_questions(path, cases, store, paper):
+    with fresh_server(data_dir=store) as bench:
+        (_, *later_s), results = questions(bench.client, video := bench.client.add(path), cases)
     show("A later question (median)", median(later_s), paper["question"])
     show("  if paper keeps its encoded pictures", median(later_s), paper["warm question"])
     pairs = list(zip(cases, results, strict=True))
@@ -90,7 +102,7 @@ def first_and_later(path, cases, store, paper):
     print(
         f"Of {len(cases)}: {shown} shown, {right} right. {len(video.scenes)} scenes, {bench.peak_gb:.2f} GB"
     )
-    return index_s, later_s
+    return later_s
 
 
 def every_scene(path, cases, store, paper):
@@ -154,10 +166,13 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         global_questions(path, folder / "unindexed", "no index")
+        # Short runs feel a shared machine's noise more than the baseline's minutes, so they lie around it.
+        runs_s = [new_video(path, case) for case in cases[:2]]
         paper = baseline(path, cases, folder / "paper")
-        times = first_and_later(path, cases, folder / "dig", paper)
+        index_s = first_answer(path, runs_s + [new_video(path, case) for case in cases[2:5]], paper)
+        later_s = later_questions(path, cases, folder / "dig", paper)
         start_up(path, paper)
         global_questions(path, folder / "dig", "indexed")
         every_scene(path, cases, folder / "dig", paper)
         larger_encoder(path, folder, paper)
-        long_video(path, cases, folder, *times)
+        long_video(path, cases, folder, index_s, later_s)
