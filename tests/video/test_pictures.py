@@ -9,7 +9,6 @@ from clips import CAT, write_pan, write_still
 from PIL import Image
 
 from digvideo_server.video import picture, reader
-from digvideo_server.video.colour import to_rgb
 from digvideo_server.video.runs import plan
 from digvideo_server.video.timeline import scan
 
@@ -62,15 +61,6 @@ HDR = {"colorspace": BT2020, "color_primaries": BT2020, "color_range": LIMITED}
 def test_colours_are_those_that_a_player_shows(tmp_path, yuv, bits, tags, rgb):
     path = write_still(tmp_path / "flat.mkv", flat_yuv(yuv, bits), **tags)
     np.testing.assert_allclose(shown_at(path).mean((0, 1)), rgb, atol=3)
-
-
-@pytest.mark.parametrize("colorspace", [BT709, BT601])
-@pytest.mark.parametrize("color_range", [LIMITED, FULL])
-def test_scaling_the_quick_way_keeps_the_colours(colorspace, color_range):
-    frame = flat_yuv((150, 80, 180)).reformat(format="yuv420p")
-    frame.colorspace, frame.color_range = colorspace, color_range
-    quick, careful = (to_rgb(frame, 32, 16, quick).mean((0, 1)) for quick in (True, False))
-    np.testing.assert_allclose(quick, careful, atol=3)
 
 
 @pytest.mark.parametrize(

@@ -18,9 +18,7 @@ _BT2020_TO_BT709 = np.array(
 )
 
 
-def to_rgb(frame: av.VideoFrame, width: int, height: int, quick: bool = False) -> Pixels:
-    interpolation = "AREA" if quick else "BICUBIC"
-
+def to_rgb(frame: av.VideoFrame, width: int, height: int, interpolation: str = "BICUBIC") -> Pixels:
     def scaled(pixel_format: str) -> Floats:
         small = frame.reformat(width, height, pixel_format, interpolation=interpolation, threads=1)
         return cast(Floats, small.to_ndarray())
@@ -36,8 +34,6 @@ def to_rgb(frame: av.VideoFrame, width: int, height: int, quick: bool = False) -
         rgba = scaled("rgba")
         rgb = rgba[..., :3] * (rgba[..., 3:] / np.float32(255))  # over black
     else:
-        if quick and frame.format.name in ("yuv420p", "nv12"):  # two steps take half the time of one
-            frame = frame.reformat(width, height, interpolation=interpolation, threads=1)
         return np.ascontiguousarray(scaled("rgb24"), np.uint8)  # Pillow is slow to copy padded rows
     return np.rint(rgb).astype(np.uint8)
 

@@ -63,10 +63,8 @@ def as_jpeg(frame: av.VideoFrame, display: Display, max_pixels: int | None) -> b
 def as_sample(frame: av.VideoFrame, display: Display, framing: Framing) -> Sample:
     side = ENCODER_SIDE
     width, height = (round(length * _CROPPED_FROM / min(display.size)) for length in display.size)
-    if framing.one_pass:  # FFmpeg's fast conversions need even sides
-        width, height = width + width % 2, height + height % 2
     size = (width, height) if framing.centre_crop else (side, side)
-    whole = _upright(frame, display, size, quick=framing.one_pass)
+    whole = _upright(frame, display, size, "AREA" if framing.one_pass else "BICUBIC")
     left, top = (whole.width - side) // 2, (whole.height - side) // 2
     square = whole.crop((left, top, left + side, top + side))
     preview = _jpeg(whole) if framing.one_pass else None
@@ -78,14 +76,16 @@ def _jpeg(image: Image.Image) -> bytes:
     return file.getvalue()
 
 
-def _upright(frame: av.VideoFrame, display: Display, size: Size, quick: bool = False) -> Image.Image:
+def _upright(
+    frame: av.VideoFrame, display: Display, size: Size, interpolation: str = "BICUBIC"
+) -> Image.Image:
     orientation = _orientation(frame)
     first = display.size[::-1] if orientation in _SIDEWAYS else display.size
     width, height = size[::-1] if orientation in _SIDEWAYS else size
     if _was_turned(frame.width * display.pixel_aspect / frame.height, first[0] / first[1]):
         image = ImageOps.pad(Image.fromarray(to_rgb(frame, frame.width, frame.height)), (width, height))
     else:
-        image = Image.fromarray(to_rgb(frame, width, height, quick))
+        image = Image.fromarray(to_rgb(frame, width, height, interpolation))
     return image if orientation is None else image.transpose(orientation)
 
 
