@@ -96,14 +96,16 @@ def _method(settings: Settings, profile: Profile) -> Recipe:
                 r_frame_pixels=profile.reward_pixels,
                 one_pass=True,
             )
+            # Whoever sets a shortlist wants the LMM's own judgement of each scene on it.
+            trusts_similarity = profile.weighs_similarity and settings.shortlist is None
             fields = {
                 "classifier": "examples",
                 "index": index,
                 "shortlist": profile.shortlist,
-                "prunes": profile.weighs_similarity and settings.shortlist is None,
+                "prunes": trusts_similarity,
                 "reward": "yes_no",
                 "weighs_similarity": profile.weighs_similarity,
-                "glances": profile.weighs_similarity,
+                "glances": trusts_similarity,
                 "reward_sees_options": profile.reward_sees_options,
                 "sampling": "moments",
             }

@@ -55,9 +55,7 @@ class Scorer:
             candidates = reward.shortlist(
                 similarities, index.r_frame_vectors, recipe.shortlist, recipe.prunes
             )
-        glanced = set[int]()
-        if recipe.glances:
-            glanced.update(reward.glanced(similarities, index.r_frame_vectors, self._profile.shortlist))
+        glanced = candidates[~reward.hopeful(similarities)[candidates]].tolist() if recipe.glances else []
         pictures = partial(folder.r_frames, index, glanced=glanced)
         rewards[candidates] = await self._ask_the_lmm(query, recipe, pictures, index, candidates, report)
         return rewards * reward.agreement(similarities) if recipe.weighs_similarity else rewards

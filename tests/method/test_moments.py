@@ -7,7 +7,7 @@ from digvideo_server.method import moments
 from digvideo_server.method.change import changed_box
 from digvideo_server.method.clues import Clues, names_a_time, read_clues
 from digvideo_server.method.refine import refine
-from digvideo_server.method.reward import agreement, glanced, shortlist
+from digvideo_server.method.reward import agreement, shortlist
 from digvideo_server.method.sample import Scenes
 from digvideo_server.method.scenes import r_frames
 
@@ -98,12 +98,6 @@ def test_a_shortlist_is_pruned_only_where_the_best_match_is_far_ahead():
     assert shortlist(clear, np.eye(4), 4, prune=True).tolist() == [1, 2]
     assert shortlist(close, np.eye(4), 4, prune=True).tolist() == [0, 1, 2]
     assert agreement(np.array([[0.1, 0.075, 0], [0, 0, 0.05]])) == pytest.approx([1, 0.5, 1])
-
-
-def test_only_the_best_few_of_the_scenes_with_a_chance_get_a_close_look():
-    similarities = np.array([[0.05, 0.06, 0.055, 0]])
-    assert glanced(similarities, np.eye(4), close_looks=4).tolist() == [3]
-    assert glanced(similarities, np.eye(4), close_looks=2).tolist() == [0, 3]
 
 
 def test_a_scene_is_in_focus_if_it_matches_is_selected_or_a_clue_points_at_it():

@@ -26,15 +26,17 @@ def test_a_glance_sees_the_same_thing_but_is_never_mistaken_for_a_close_look(cli
     assert p_yes(Glance(cat.jpeg)) != p_yes(cat.jpeg)
 
 
-@pytest.mark.parametrize(("previews", "decoded"), [(True, 1), (False, 7)])
-def test_a_glanced_r_frame_is_decoded_only_if_the_index_lacks_its_preview(
-    client, server, make_video, previews, decoded
-):
+@pytest.mark.parametrize(
+    ("previews", "shortlist", "decoded"),
+    [(True, None, 1), (False, None, 2), (True, 0, 7)],
+    ids=["the best match", "an index without previews", "a shortlist that was set"],
+)
+def test_which_r_frames_are_decoded_in_full(client, server, make_video, previews, shortlist, decoded):
     shots = [("brick", 3), ("coffee", 3), ("grass", 3), ("moon", 3), ("rocket", 3), ("chelsea", 3)]
-    video = client.add(make_video(*shots, ("astronaut", 3 + previews)))
+    video = client.add(make_video(*shots, ("astronaut", 3 + decoded / 10)))  # a new video each time
     (index,) = (server.data_dir / "videos" / video.video_id / "indexes").iterdir()
     if not previews:
         (index / "previews.zip").unlink()
-    scenes = client.select(video, SAUCER, shortlist=0).scenes
-    assert max(scenes, key=lambda scene: scene.reward) == scenes[1]
+    scenes = client.select(video, SAUCER, shortlist=shortlist).scenes
+    assert max(scenes, key=lambda scene: scene.reward or 0) == scenes[1]
     assert len(list(index.glob("*.jpg"))) == decoded

@@ -35,12 +35,6 @@ def shortlist(similarities: Floats, vectors: Floats, size: int, prune: bool = Fa
     return np.sort(best)
 
 
-def glanced(similarities: Floats, vectors: Floats, close_looks: int) -> Indices:
-    """The scenes for whose reward a glance will do: all but the best few that have a chance."""
-    best = shortlist(similarities, vectors, close_looks)
-    return np.setdiff1d(np.arange(len(vectors)), best[hopeful(similarities)[best]])
-
-
 def _varied_best(weights: Floats, vectors: Floats, count: int) -> Indices:
     """Each pick halves its look-alikes' claims, or a shot that keeps coming back would take every place."""
     claims, best = weights.astype(float), []
