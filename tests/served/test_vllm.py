@@ -64,10 +64,11 @@ def test_the_papers_method_keeps_to_its_formats(client, make_video):
     assert result.answer == "Red"
 
 
-def test_the_doctor_passes_every_model(server):
+def test_the_doctor_passes_every_model_and_its_questions(server):
     command = [sys.executable, "-m", "digvideo", "doctor", "--json", "--server", server.address]
     checks = json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout)
-    assert {"dinov2", "siglip", "sentence", "lmm"} <= {check["name"] for check in checks if check["passed"]}
+    wanted = {"dinov2", "siglip", "sentence", "lmm", "first question", "repeat question"}
+    assert wanted <= {check["name"] for check in checks if check["passed"]}
 
 
 @pytest.fixture(scope="module", params=["Qwen2.5-VL", "Qwen3-VL"])
