@@ -74,7 +74,7 @@ class Grounding:
                 selected = np.union1d(selected, refine(rewards, recipe.refinement))
         with self._timed("sample"):
             frames_s, segments_s = self._sample(scenes, clues, similarities, rewards, selected)
-            if recipe.glances:
+            if recipe.skims:
                 focus = moments.in_focus(scenes, clues, similarities, selected)
                 self._glances_s = set(frames_s[~focus[scenes.at(frames_s)]].tolist())
         return self._selection(frames_s, segments_s, _rewarded(index, rewards))

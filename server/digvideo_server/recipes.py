@@ -46,10 +46,9 @@ class Recipe(Frozen):
     index: SceneRecipe | EvenRecipe | None = None  # None spreads the frames evenly, whatever the question
     fps: float | None = None  # and this at a fixed rate, where the budget allows
     shortlist: int = 0
-    prunes: bool = False  # whether the shortlist may be shorter, where few scenes match
     reward: Reward = "describe"
     weighs_similarity: bool = False  # whether the LMM's reward is scaled by the image-text model's agreement
-    glances: bool = False  # whether the LMM looks less closely at scenes that match poorly
+    skims: bool = False  # whether scenes that match poorly are dropped from the shortlist, or get a glance
     reward_sees_options: bool = True
     refinement: Refinement = "paper"
     window: int = 2
@@ -96,16 +95,14 @@ def _method(settings: Settings, profile: Profile) -> Recipe:
                 r_frame_pixels=profile.reward_pixels,
                 one_pass=True,
             )
-            # Whoever sets a shortlist wants the LMM's own judgement of each scene on it.
-            trusts_similarity = profile.weighs_similarity and settings.shortlist is None
             fields = {
                 "classifier": "examples",
                 "index": index,
                 "shortlist": profile.shortlist,
-                "prunes": trusts_similarity,
                 "reward": "yes_no",
                 "weighs_similarity": profile.weighs_similarity,
-                "glances": trusts_similarity,
+                # Whoever sets a shortlist wants the LMM's own judgement of each scene on it.
+                "skims": profile.weighs_similarity and settings.shortlist is None,
                 "reward_sees_options": profile.reward_sees_options,
                 "sampling": "moments",
             }

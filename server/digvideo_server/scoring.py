@@ -53,9 +53,9 @@ class Scorer:
             candidates = np.arange(len(rewards))
         else:
             candidates = reward.shortlist(
-                similarities, index.r_frame_vectors, recipe.shortlist, recipe.prunes
+                similarities, index.r_frame_vectors, recipe.shortlist, recipe.skims
             )
-        glanced = candidates[~reward.hopeful(similarities)[candidates]].tolist() if recipe.glances else []
+        glanced = candidates[~reward.hopeful(similarities)[candidates]].tolist() if recipe.skims else []
         pictures = partial(folder.r_frames, index, glanced=glanced)
         rewards[candidates] = await self._ask_the_lmm(query, recipe, pictures, index, candidates, report)
         return rewards * reward.agreement(similarities) if recipe.weighs_similarity else rewards

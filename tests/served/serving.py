@@ -12,6 +12,7 @@ from digvideo import ServerUnavailable, local_server
 
 DIGVIDEO = Path(sys.executable).with_name("digvideo")
 SAUCER = "What colour is the saucer under the cup of coffee?"
+IS_IT_A_CAT = "<|im_start|>User:<image>Is this a cat? Answer Yes or No.<end_of_utterance>\nAssistant:"
 
 
 def get(port, path, data=None, **headers):

@@ -6,7 +6,7 @@ import pytest
 
 from digvideo_server.calls.lmm import Lmm
 from digvideo_server.glance import Glance
-from serving import SAUCER
+from serving import IS_IT_A_CAT, SAUCER
 
 
 @pytest.fixture(autouse=True)
@@ -17,10 +17,9 @@ def _local_only(settings):
 
 def test_a_glance_sees_the_same_thing_but_is_never_mistaken_for_a_close_look(client, demo, infer, config):
     lmm, (cat, coffee) = Lmm(infer, config, "lmm"), client.frames(demo, [62, 82])
-    prompt = "<|im_start|>User:<image>Is this a cat? Answer Yes or No.<end_of_utterance>\nAssistant:"
 
     def p_yes(picture):
-        return asyncio.run(lmm.weigh_words(prompt, [picture], ["Yes", "No"]))[0]
+        return asyncio.run(lmm.weigh_words(IS_IT_A_CAT, [picture], ["Yes", "No"]))[0]
 
     assert p_yes(Glance(cat.jpeg)) > 0.8 > 0.5 > p_yes(Glance(coffee.jpeg))
     assert p_yes(Glance(cat.jpeg)) != p_yes(cat.jpeg)

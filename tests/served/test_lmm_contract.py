@@ -17,9 +17,9 @@ from transformers.models.smolvlm.processing_smolvlm import get_image_prompt_stri
 from digvideo import DigvideoError
 from digvideo_server.calls.chat import Chat
 from digvideo_server.calls.tensors import strings, text
+from serving import IS_IT_A_CAT
 
 DESCRIBE = "<|im_start|>User:<image>Describe this picture.<end_of_utterance>\nAssistant:"
-IS_IT_A_CAT = "<|im_start|>User:<image>Is this a cat? Answer Yes or No.<end_of_utterance>\nAssistant:"
 
 
 def png(name):

@@ -64,10 +64,9 @@ def _fields(outcome: Selection | DigvideoError) -> Entry:
 
 
 def _line(entry: Entry) -> str:
+    """Text stays readable, but for the marks that some programs take as the end of a line."""
     text = json.dumps(entry, ensure_ascii=False)
-    return (
-        re.sub("[\x85\u2028\u2029]", lambda mark: f"\\u{ord(mark[0]):04x}", text) + "\n"
-    )  # line ends to some
+    return re.sub("[\x85\u2028\u2029]", lambda mark: f"\\u{ord(mark[0]):04x}", text) + "\n"
 
 
 @contextmanager

@@ -18,7 +18,7 @@ _STAGES = {
     "read": "Reading the file",
     "upload": "Uploading",
     "scenes": "Finding scenes",
-    "r-frames": "Storing r-frames",
+    "r-frames": "Embedding r-frames",
     "reward": "Scoring scenes",
     "answer": "Answering",
 }

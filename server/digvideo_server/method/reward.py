@@ -28,7 +28,7 @@ def shortlist(similarities: Floats, vectors: Floats, size: int, prune: bool = Fa
     """The best matches, in time order. Pruning drops the hopeless ones."""
     weights = agreement(similarities)
     best = _varied_best(weights, vectors, size)
-    if prune and len(best := best[hopeful(similarities)[best]]) == 1:
+    if prune and len(best := best[weights[best] > _HOPELESS]) == 1:
         # Refinement needs two. A neighbour's picture is likely to serve the answer as well.
         beside = [scene for scene in (best[0] - 1, best[0] + 1) if 0 <= scene < len(weights)]
         best = np.append(best, max(beside, key=lambda scene: weights[scene]))
