@@ -24,7 +24,7 @@ def unsplit_boundaries(bench, path, settings):
         tensor = triton.InferInput("pixels", pixels.shape, "UINT8").set_data_from_numpy(pixels)
         return {"vector": (await asyncio.to_thread(stock.infer, model, [tensor])).as_numpy("vector")}
 
-    recipe = recipe_for(Settings(), LocalSettings.read(settings).profile()).index
+    recipe = recipe_for(Settings(), profile := LocalSettings.read(settings).profile()).index
     recipe = recipe.model_copy(
         update=dict.fromkeys(["split_drift", "split_longer_than_s", "shortlist_encoder"])
     )
@@ -32,7 +32,7 @@ def unsplit_boundaries(bench, path, settings):
     with triton.InferenceServerClient(bench.address) as stock, tempfile.TemporaryDirectory() as folder:
         Path(folder, "indexes").mkdir()
         indexer = Indexer(
-            infer, StoredVideo(stored.video, stored.file, Path(folder)), recipe, lambda *_: None
+            infer, StoredVideo(stored.video, stored.file, Path(folder)), recipe, lambda *_: None, profile
         )
         return LOOP.run(indexer.index()).edges_s[1:-1]
 

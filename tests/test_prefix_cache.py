@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from digvideo_server.local.lmm.prefix_cache import PrefixCache
 from digvideo_server.local.lmm.sequence import Picture
 
-PICTURES = {"close": Picture(b"file", glance=False), "glance": Picture(b"file", glance=True)}
+PICTURES = {"close": Picture(b"file", scale=1), "glance": Picture(b"file", scale=0.5)}
 CODES = {1: 1, 11: 2, "close": 3, "glance": 4}
 
 

@@ -17,15 +17,15 @@ from digvideo_server.calls.answerer import answer
 from digvideo_server.calls.tensors import Infer
 from digvideo_server.concurrency import Report
 from digvideo_server.config import Config
-from digvideo_server.glance import Glance
 from digvideo_server.indexing import Indexer
 from digvideo_server.method import baselines, moments
 from digvideo_server.method.clues import Clues, read_clues
 from digvideo_server.method.refine import refine
 from digvideo_server.method.sample import Scenes, choose_frames, widen
+from digvideo_server.pictures import Pictures
 from digvideo_server.recipes import recipe_for
 from digvideo_server.scoring import Scorer
-from digvideo_server.store.indexes import Index, IndexFolder
+from digvideo_server.store.indexes import Index
 from digvideo_server.store.videos import Store, StoredVideo
 
 
@@ -44,8 +44,8 @@ class Grounding:
         self._ground, self._video, self._query, self._report = ground, video, query, report
         self._recipe, self._timeline = recipe_for(query.settings, ground.profile), video.file.timeline
         self._timings_s = {"classify": query.classify_s}
-        self._indexed: tuple[IndexFolder, Index] | None = None
-        self._glances_s: set[float] = set()
+        self._pictures = Pictures(video.file)
+        self._glances_s: Floats = np.empty(0)
 
     async def select(self) -> Selection:
         ground, query, recipe = self._ground, self._query, self._recipe
@@ -55,10 +55,9 @@ class Grounding:
             return self._selection(frames_s, segments_s, [])
 
         with self._timed("index"):
-            indexer = Indexer(
-                ground.infer, self._video, recipe.index, self._report, ground.profile.decode_gpus
-            )
-            folder, index = self._indexed = indexer.folder, await indexer.index()
+            indexer = Indexer(ground.infer, self._video, recipe.index, self._report, ground.profile)
+            index = await indexer.index()
+            self._pictures = Pictures(self._video.file, (indexer.folder, index))
             scenes = Scenes(self._timeline.shown_s, index.edges_s, index.r_frames_s)
         with self._timed("shortlist"):
             clues, similarities = await self._compare(index)
@@ -66,7 +65,7 @@ class Grounding:
             rewards = np.full(len(index.r_frames_s), np.nan)
             if not clues.only_times:
                 rewards = await ground.scorer.rewards(
-                    query, recipe, folder, index, similarities, self._report
+                    query, recipe, self._pictures, index, similarities, self._report
                 )
         with self._timed("refine"):
             selected = scenes.at(np.array(clues.times_s))
@@ -74,9 +73,9 @@ class Grounding:
                 selected = np.union1d(selected, refine(rewards, recipe.refinement))
         with self._timed("sample"):
             frames_s, segments_s = self._sample(scenes, clues, similarities, rewards, selected)
-            if recipe.skims:
+            if recipe.glance_scale < 1:
                 focus = moments.in_focus(scenes, clues, similarities, selected)
-                self._glances_s = set(frames_s[~focus[scenes.at(frames_s)]].tolist())
+                self._glances_s = frames_s[~focus[scenes.at(frames_s)]]
         return self._selection(frames_s, segments_s, _rewarded(index, rewards))
 
     async def ask(self, on_token: Callable[[str], None]) -> Result:
@@ -88,7 +87,9 @@ class Grounding:
         selection = await self.select()
         self._report("answer", 0, 1)
         with self._timed("decode"):
-            jpegs = await self._pictures(selection.frames_s)
+            frames_s = np.array(selection.frames_s)
+            scales = np.where(np.isin(frames_s, self._glances_s), recipe.glance_scale, 1)
+            jpegs = await self._pictures.at(frames_s, scales, recipe.answer_pixels)
         with self._timed("answer"):
             lmm = self._ground.scorer.lmms[profile.answer].replica_for(self._query.video_id)
             text, choice = await answer(
@@ -133,21 +134,6 @@ class Grounding:
                 seed = zlib.crc32(self._query.question.question.encode())
                 chosen = baselines.qframe(similarities[0], recipe.frames, seed)
         return scenes.r_frames_s[chosen], widen(scenes.edges_s, chosen, window=0)
-
-    async def _pictures(self, frames_s: list[float]) -> list[bytes]:
-        """R-frames come from the index, where they have the size that the answer needs."""
-        recipe, pictures = self._recipe, {}
-        if self._indexed and recipe.index and recipe.index.r_frame_pixels == recipe.answer_pixels:
-            folder, index = self._indexed
-            scenes = np.flatnonzero(np.isin(index.r_frames_s, frames_s)).tolist()
-            glanced = [scene for scene in scenes if index.r_frames_s[scene] in self._glances_s]
-            jpegs = await folder.r_frames(index, scenes, glanced)
-            pictures = dict(zip(index.r_frames_s[scenes], jpegs, strict=True))
-        others_s = [time_s for time_s in frames_s if time_s not in pictures]
-        jpegs = await self._video.file.jpegs(np.array(others_s), recipe.answer_pixels)
-        for time_s, jpeg in zip(others_s, jpegs, strict=True):
-            pictures[time_s] = Glance(jpeg) if time_s in self._glances_s else jpeg
-        return [pictures[time_s] for time_s in frames_s]
 
     def _selection(self, frames_s: Floats, segments_s: Floats, scenes: list[RewardedScene]) -> Selection:
         return Selection(

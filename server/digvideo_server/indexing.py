@@ -2,7 +2,6 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -12,6 +11,7 @@ from digvideo_server.arrays import Floats, Indices
 from digvideo_server.calls.encoders import embed_pictures
 from digvideo_server.calls.tensors import Infer
 from digvideo_server.concurrency import Report, map_bounded
+from digvideo_server.config import Profile
 from digvideo_server.method import coarse_to_fine, scenes
 from digvideo_server.method.baselines import even_edges
 from digvideo_server.previews import Previews
@@ -35,9 +35,10 @@ class Indexer:
         video: StoredVideo,
         recipe: SceneRecipe | EvenRecipe,
         report: Report,
-        gpus: Sequence[int] = (),
+        profile: Profile,
     ) -> None:
         self._video_id, self._decoded = video.video.video_id, Counter[Decoder]()
+        self._keeps_previews, gpus = profile.weighs_similarity, profile.decode_gpus
         self._gpu = gpus[int(self._video_id, 16) % len(gpus)] if gpus else None
         self.folder = IndexFolder(video, recipe)
         self._infer, self._file, self._recipe, self._report = infer, video.file, recipe, report
@@ -61,7 +62,7 @@ class Indexer:
                 edges_s = await self._find_scenes(recipe, previews)
             r_frames_s = scenes.r_frames(timeline.shown_s, edges_s, previews.times_s())
             vectors = await self._embed_r_frames(edges_s, r_frames_s, previews)
-            if len(previews.times_s()):
+            if self._keeps_previews and len(previews.times_s()):  # for glances
                 await asyncio.to_thread(self.folder.save_previews, previews.of_r_frames(r_frames_s))
         for decoder, count in self._decoded.items():
             telemetry.DECODED_SAMPLES.record(count, decoder=decoder.kind)

@@ -65,7 +65,7 @@ class Library:
         profile, scenes = self._config.profile, []
         with self._store.using(request.video_id) as stored:
             if (recipe := recipe_for(Settings(method=request.method), profile)).index:
-                indexer = Indexer(self._infer, stored, recipe.index, report, profile.decode_gpus)
+                indexer = Indexer(self._infer, stored, recipe.index, report, profile)
                 scenes = (index := await indexer.index()).scenes()
                 if recipe.reward != "clip" and not 0 < recipe.shortlist < len(scenes):  # all will be scored
                     await indexer.folder.r_frames(index, range(len(scenes)))
@@ -80,7 +80,7 @@ class Library:
         if isinstance(recipe, EvenRecipe):  # only its times are needed
             recipe = recipe.model_copy(update={"shortlist_encoder": None})
         with self._store.using(request.video_id) as stored:
-            index = await Indexer(self._infer, stored, recipe, report, profile.decode_gpus).index()
+            index = await Indexer(self._infer, stored, recipe, report, profile).index()
             return await measure_coverage(self._infer, encoder, stored.file, index.r_frames_s)
 
     async def _fetch(self, fetch: actions.Fetch) -> Frames:

@@ -9,6 +9,7 @@ from digvideo.errors import InvalidRequest
 from digvideo.names import Refinement, Reward
 from digvideo.wire import Settings
 from digvideo_server.config import Frozen, Profile, Weights
+from digvideo_server.glance import CLOSE_GLANCE, QUICK_GLANCE
 from digvideo_server.method.baselines import AKS_FPS, QFRAME_CANDIDATES
 
 PAPER_REWARD_PIXELS = 262_144
@@ -46,9 +47,10 @@ class Recipe(Frozen):
     index: SceneRecipe | EvenRecipe | None = None  # None spreads the frames evenly, whatever the question
     fps: float | None = None  # and this at a fixed rate, where the budget allows
     shortlist: int = 0
+    prunes: bool = False  # whether the shortlist may be shorter, where few scenes match
     reward: Reward = "describe"
     weighs_similarity: bool = False  # whether the LMM's reward is scaled by the image-text model's agreement
-    skims: bool = False  # whether scenes that match poorly are dropped from the shortlist, or get a glance
+    glance_scale: float = 1  # of the pictures of scenes that match poorly
     reward_sees_options: bool = True
     refinement: Refinement = "paper"
     window: int = 2
@@ -100,12 +102,14 @@ def _method(settings: Settings, profile: Profile) -> Recipe:
                 "index": index,
                 "shortlist": profile.shortlist,
                 "reward": "yes_no",
-                "weighs_similarity": profile.weighs_similarity,
-                # Whoever sets a shortlist wants the LMM's own judgement of each scene on it.
-                "skims": profile.weighs_similarity and settings.shortlist is None,
                 "reward_sees_options": profile.reward_sees_options,
                 "sampling": "moments",
             }
+            if profile.weighs_similarity:
+                # Whoever sets a shortlist wants the LMM's own judgement of each scene on it.
+                prunes = settings.shortlist is None
+                scale = QUICK_GLANCE if prunes else CLOSE_GLANCE
+                fields |= {"weighs_similarity": True, "prunes": prunes, "glance_scale": scale}
         case "aks" | "qframe":
             count, fps = (None, AKS_FPS) if settings.method == "aks" else (QFRAME_CANDIDATES, None)
             even = _even(profile.reward_pixels, count, fps)

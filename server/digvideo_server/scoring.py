@@ -15,11 +15,12 @@ from digvideo_server.calls.tensors import Infer
 from digvideo_server.concurrency import KeyedGate, Report, map_bounded
 from digvideo_server.config import Config
 from digvideo_server.method import baselines, reward
+from digvideo_server.pictures import Pictures
 from digvideo_server.recipes import Recipe
-from digvideo_server.store.indexes import Index, IndexFolder
+from digvideo_server.store.indexes import Index
 
 _R_FRAMES_AT_ONCE = 256  # in memory
-_Pictures = Callable[[list[int]], Awaitable[list[bytes]]]  # of these scenes
+_Jpegs = Callable[[Indices], Awaitable[list[bytes]]]  # of these scenes
 
 
 class Scorer:
@@ -40,7 +41,7 @@ class Scorer:
         self,
         query: Query,
         recipe: Recipe,
-        folder: IndexFolder,
+        pictures: Pictures,
         index: Index,
         similarities: Floats,
         report: Report,
@@ -53,15 +54,20 @@ class Scorer:
             candidates = np.arange(len(rewards))
         else:
             candidates = reward.shortlist(
-                similarities, index.r_frame_vectors, recipe.shortlist, recipe.skims
+                similarities, index.r_frame_vectors, recipe.shortlist, recipe.prunes
             )
-        glanced = candidates[~reward.hopeful(similarities)[candidates]].tolist() if recipe.skims else []
-        pictures = partial(folder.r_frames, index, glanced=glanced)
-        rewards[candidates] = await self._ask_the_lmm(query, recipe, pictures, index, candidates, report)
+        scales = np.ones(len(rewards))
+        if recipe.glance_scale < 1:
+            scales[~reward.hopeful(similarities)] = recipe.glance_scale
+
+        async def jpegs(scenes: Indices) -> list[bytes]:
+            return await pictures.at(index.r_frames_s[scenes], scales[scenes])
+
+        rewards[candidates] = await self._ask_the_lmm(query, recipe, jpegs, index, candidates, report)
         return rewards * reward.agreement(similarities) if recipe.weighs_similarity else rewards
 
     async def _ask_the_lmm(
-        self, query: Query, recipe: Recipe, pictures: _Pictures, index: Index, scenes: Indices, report: Report
+        self, query: Query, recipe: Recipe, jpegs: _Jpegs, index: Index, scenes: Indices, report: Report
     ) -> list[float]:
         lmm = self.lmms[query.settings.reward_model or self._profile.reward].replica_for(query.video_id)
         shown = query.question if recipe.reward_sees_options else Question(question=query.question.question)
@@ -71,8 +77,8 @@ class Scorer:
             report("reward", first + done, len(scenes))
 
         for first in range(0, len(scenes), _R_FRAMES_AT_ONCE):
-            some = scenes[first : first + _R_FRAMES_AT_ONCE].tolist()
-            pairs = list(zip(await pictures(some), index.r_frames_s[some], strict=True))
+            some = scenes[first : first + _R_FRAMES_AT_ONCE]
+            pairs = list(zip(await jpegs(some), index.r_frames_s[some], strict=True))
             async with self._gates[lmm.model].enter(query.video_id):
                 rewards += await map_bounded(
                     lambda pair: rewarder.score(*pair),

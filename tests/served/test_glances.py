@@ -1,11 +1,15 @@
 """Pictures that matter little are encoded coarsely, which only the local engine can do."""
 
 import asyncio
+import json
 
 import pytest
 
+from digvideo.wire import Query, Question, Settings
 from digvideo_server.calls.lmm import Lmm
-from digvideo_server.glance import Glance
+from digvideo_server.calls.tensors import text
+from digvideo_server.glance import CLOSE_GLANCE, QUICK_GLANCE, Glance
+from digvideo_server.ground import Ground, Grounding
 from serving import IS_IT_A_CAT, SAUCER
 
 
@@ -21,14 +25,15 @@ def test_a_glance_sees_the_same_thing_but_is_never_mistaken_for_a_close_look(cli
     def p_yes(picture):
         return asyncio.run(lmm.weigh_words(IS_IT_A_CAT, [picture], ["Yes", "No"]))[0]
 
-    assert p_yes(Glance(cat.jpeg)) > 0.8 > 0.5 > p_yes(Glance(coffee.jpeg))
-    assert p_yes(Glance(cat.jpeg)) != p_yes(cat.jpeg)
+    cats = [p_yes(Glance(cat.jpeg, scale)) for scale in (QUICK_GLANCE, CLOSE_GLANCE)]
+    assert min(cats) > 0.8 > 0.5 > p_yes(Glance(coffee.jpeg, QUICK_GLANCE))
+    assert len({*cats, p_yes(cat.jpeg)}) == 3
 
 
 @pytest.mark.parametrize(
     ("previews", "shortlist", "decoded"),
-    [(True, None, 1), (False, None, 2), (True, 0, 7)],
-    ids=["the best match", "an index without previews", "a shortlist that was set"],
+    [(True, None, 1), (False, None, 2), (False, 0, 7)],
+    ids=["the best match", "an index without previews", "every scene of that"],
 )
 def test_which_r_frames_are_decoded_in_full(client, server, make_video, previews, shortlist, decoded):
     shots = [("brick", 3), ("coffee", 3), ("grass", 3), ("moon", 3), ("rocket", 3), ("chelsea", 3)]
@@ -39,3 +44,33 @@ def test_which_r_frames_are_decoded_in_full(client, server, make_video, previews
     scenes = client.select(video, SAUCER, shortlist=shortlist).scenes
     assert max(scenes, key=lambda scene: scene.reward or 0) == scenes[1]
     assert len(list(index.glob("*.jpg"))) == decoded
+
+
+@pytest.mark.parametrize(("shortlist", "scale"), [(None, QUICK_GLANCE), (0, CLOSE_GLANCE)])
+def test_only_scenes_that_match_poorly_get_a_glance_and_a_closer_one_if_a_shortlist_is_set(
+    demo, config, infer, shortlist, scale
+):
+    glances = []
+
+    async def watched(model, inputs, **options):
+        if model == "lmm":
+            sampling = json.loads(text(inputs["sampling_parameters"]))
+            glances.append(sampling.get("extra_args", {"glances": {}})["glances"])
+        return await infer(model, inputs, **options)
+
+    query = Query(
+        video_id=demo.video_id,
+        question=Question(question=SAUCER, options=("Blue", "Red")),
+        settings=Settings(shortlist=shortlist),
+        answer=True,
+        progress=False,
+        query_type="localized",
+        classify_s=0,
+    )
+    ground = Ground(watched, config)
+    grounding = Grounding(ground, ground.store.open(demo.video_id), query, lambda *_: None)
+    result = asyncio.run(grounding.ask(lambda _: None))
+    *rewards, answer = glances
+    assert [glance for glance in rewards if glance] == [{"0": scale}] * (len(rewards) - 1)
+    assert answer == {str(n): scale for n, time_s in enumerate(result.frames_s) if not 79.5 < time_s < 84}
+    assert result.answer == "Red"

@@ -31,7 +31,9 @@ def test_a_cut_where_two_chunks_meet_is_found(client, config, infer, make_video,
         monkeypatch.setattr(indexing, "CHUNK_SAMPLES", samples)
         (tmp_path / str(samples) / "indexes").mkdir(parents=True)
         video = StoredVideo(stored.video, stored.file, tmp_path / str(samples))
-        return (await indexing.Indexer(infer, video, recipe, lambda *_: None).index()).edges_s.tolist()
+        return (
+            await indexing.Indexer(infer, video, recipe, lambda *_: None, config.profile).index()
+        ).edges_s.tolist()
 
     async def index_all_ways():
         return [await index_with_chunks_of(samples) for samples in (8, 16, 96)]

@@ -107,7 +107,7 @@ class Lmm:
 
 
 def _inputs(prompt: str, images: Sequence[bytes], **sampling: Any) -> dict[str, Any]:
-    if glances := [n for n, image in enumerate(images) if isinstance(image, Glance)]:
+    if glances := {n: image.scale for n, image in enumerate(images) if isinstance(image, Glance)}:
         sampling["extra_args"] = {"glances": glances}  # vLLM's place for what is not its own
     return {
         "text_input": prompt,

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import tempfile
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,6 @@ from zipfile import ZipFile
 from digvideo.wire import Scene
 from digvideo_server import telemetry
 from digvideo_server.arrays import Floats
-from digvideo_server.glance import Glance
 from digvideo_server.outcomes import is_out_of_space
 from digvideo_server.recipes import EvenRecipe, SceneRecipe
 from digvideo_server.store.files import drafting, read_arrays, write_arrays, write_whole
@@ -37,7 +36,7 @@ class Index:
 
 class IndexFolder:
     def __init__(self, video: StoredVideo, recipe: SceneRecipe | EvenRecipe) -> None:
-        self._recipe, self._file = recipe, video.file
+        self.recipe, self._file = recipe, video.file
         self._path = video.folder / "indexes" / recipe.key()
 
     def lock(self) -> AbstractAsyncContextManager[object]:
@@ -54,7 +53,7 @@ class IndexFolder:
         return Index(**read_arrays(path)) if path.exists() else None
 
     def save(self, index: Index) -> None:
-        write_whole(self._path / "recipe.json", self._recipe.model_dump_json(indent=1).encode())
+        write_whole(self._path / "recipe.json", self.recipe.model_dump_json(indent=1).encode())
         write_arrays(self._path / "index.npz", **vars(index))  # last: now the index exists
 
     def save_previews(self, previews: Iterable[tuple[int, bytes]]) -> None:
@@ -63,24 +62,15 @@ class IndexFolder:
             for scene, jpeg in previews:
                 archive.writestr(f"{scene}.jpg", jpeg)
 
-    async def r_frames(
-        self, index: Index, scenes: Sequence[int], glanced: Container[int] = ()
-    ) -> list[bytes]:
-        """Their pictures. For a glance a preview will do, which saves decoding."""
-        jpegs = await asyncio.to_thread(self._previews, [scene for scene in scenes if scene in glanced])
-        others = [scene for scene in scenes if scene not in jpegs]
-        jpegs |= zip(others, await self._in_full(index, others), strict=True)
-        return [Glance(jpegs[scene]) if scene in glanced else jpegs[scene] for scene in scenes]
-
-    def _previews(self, scenes: Sequence[int]) -> dict[int, bytes]:
+    def previews(self, scenes: Sequence[int]) -> dict[int, bytes]:
         """Only an r-frame that was a sample has one."""
-        if not (scenes and (path := self._path / _PREVIEWS).exists()):
+        if not (path := self._path / _PREVIEWS).exists():
             return {}
         with ZipFile(path) as archive:
             names = set(archive.namelist())
             return {scene: archive.read(f"{scene}.jpg") for scene in scenes if f"{scene}.jpg" in names}
 
-    async def _in_full(self, index: Index, scenes: Sequence[int]) -> list[bytes]:
+    async def r_frames(self, index: Index, scenes: Sequence[int]) -> list[bytes]:
         """Each is decoded when it is first needed, and then kept."""
         paths = [self._path / f"{scene}.jpg" for scene in scenes]
         decoded: dict[Path, bytes] = {}
@@ -90,7 +80,7 @@ class IndexFolder:
                     path: scene for path, scene in zip(paths, scenes, strict=True) if not path.exists()
                 }
                 jpegs = await self._file.jpegs(
-                    index.r_frames_s[list(missing.values())], self._recipe.r_frame_pixels
+                    index.r_frames_s[list(missing.values())], self.recipe.r_frame_pixels
                 )
                 await asyncio.to_thread(_keep, decoded := dict(zip(missing, jpegs, strict=True)))
         return [decoded.get(path) or path.read_bytes() for path in paths]

@@ -87,8 +87,8 @@ class Engine:
 
     def _encode_pictures(self, jobs: list[_Job]) -> None:
         """The next on all cores or, given enough of its size, one on each, so that no core waits."""
-        glance = jobs[0].sequence.unseen[0].glance
-        alike = {p.digest: (job, p) for job in jobs for p in job.sequence.unseen if p.glance == glance}
+        scale = jobs[0].sequence.unseen[0].scale
+        alike = {p.digest: (job, p) for job in jobs for p in job.sequence.unseen if p.scale == scale}
         if len(batch := list(alike.values())[:CORES]) < CORES:
             self._encode_picture(*batch[0])
         else:

@@ -1,6 +1,6 @@
 """The part of vLLM's SamplingParams that digvideo uses. Any other key is refused."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, Json
 
@@ -12,7 +12,8 @@ class StructuredOutputs(Request):
 
 
 class ExtraArgs(Request):
-    glances: list[int] = Field(default_factory=list)  # which images to encode at half of their side
+    # By an image's number, the share of the usual side at which it is encoded.
+    glances: dict[int, Annotated[float, Field(ge=1 / 4, le=1)]] = Field(default_factory=dict)
 
 
 class SamplingParams(Request):

@@ -1,6 +1,7 @@
 """One request inside the engine: its tokens so far, and how it picks the next."""
 
 import hashlib
+import struct
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,11 +14,11 @@ from digvideo_server.local.lmm.sampling import FinishReason, SamplingParams
 @dataclass
 class Picture:
     file: bytes
-    glance: bool
+    scale: float  # of the model's usual side
     vectors: torch.Tensor = field(init=False)
 
     def __post_init__(self) -> None:
-        self.digest = hashlib.sha256(self.file).digest() + bytes([self.glance])
+        self.digest = hashlib.sha256(self.file).digest() + struct.pack("d", self.scale)
 
 
 Token = int | tuple[Picture, int]  # a text token's id, or one of a picture's vectors

@@ -13,6 +13,7 @@ from tokenizers import Tokenizer
 
 from digvideo.errors import InvalidRequest
 from digvideo_server import telemetry
+from digvideo_server.glance import QUICK_GLANCE
 from digvideo_server.local.lmm.decoder import Decoder, Span
 from digvideo_server.local.lmm.sampling import SamplingParams
 from digvideo_server.local.lmm.sequence import Picture, Sequence, Token
@@ -43,7 +44,7 @@ class SmolVlm:
             raise InvalidRequest(f"the prompt has places for {places} images, but {len(images)} were sent")
         if not all(0 <= token < self._tokenizer.get_vocab_size() for token in params.allowed_token_ids or []):
             raise InvalidRequest("allowed_token_ids holds an id outside the vocabulary")
-        pictures = [Picture(file, n in params.extra_args.glances) for n, file in enumerate(images)]
+        pictures = [Picture(file, params.extra_args.glances.get(n, 1)) for n, file in enumerate(images)]
         to_place, tokens = iter(pictures), list[Token]()
         for token in ids:
             tokens += self._picture_tokens(next(to_place)) if token == self._image_token else [token]
@@ -63,7 +64,7 @@ class SmolVlm:
         prompt = self._tokenizer.decode([self._image_token], skip_special_tokens=False)
         sequence = self.new_sequence(prompt, [file.getvalue()], SamplingParams(max_tokens=1))
         sequence.kv = self.empty_kv(sequence.max_length)
-        for picture in (*sequence.unseen, Picture(file.getvalue(), glance=True)):
+        for picture in (*sequence.unseen, Picture(file.getvalue(), QUICK_GLANCE)):
             self.encode(picture)
         self.step({sequence: sequence.prompt_length})
 
@@ -82,7 +83,7 @@ class SmolVlm:
             image = Image.open(io.BytesIO(picture.file)).convert("RGB")
         except OSError as error:
             raise InvalidRequest("an image is not an image file") from error
-        picture.vectors = self._vision(image, picture.glance)
+        picture.vectors = self._vision(image, picture.scale)
         with self._lock:  # several threads may be encoding
             self._picture_vectors[picture.digest] = picture.vectors
 

@@ -1,6 +1,7 @@
 """SmolVLM's SigLIP tower and its connector: from a picture to the vectors that the decoder reads."""
 
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -16,18 +17,11 @@ _HEADS_AT_ONCE = 2  # so that their scores stay in the processor's cache
 class VisionTower:
     def __init__(self, weights: Checkpoint, config: dict[str, Any]) -> None:
         vision, name = config["vision_config"], "model.vision_model"
-        self._side, self._patch, self._merged = (
-            vision["image_size"],
-            vision["patch_size"],
-            config["scale_factor"],
-        )
+        self._patch, self._merged = vision["patch_size"], config["scale_factor"]
         self._embed = weights.linear(f"{name}.embeddings.patch_embedding", bias=True)
-        self._across = self._side // self._patch
+        self._across = vision["image_size"] // self._patch
         positions = weights.tensor(f"{name}.embeddings.position_embedding.weight")
-        self._positions = {
-            side: _resized(positions, side // self._patch, "bicubic").flatten(0, 1)
-            for side in (self._side, self._side // 2)
-        }
+        self._positions = cache(lambda across: _resized(positions, across, "bicubic").flatten(0, 1))
         self._blocks = [
             _Block(weights, f"{name}.encoder.layers.{n}", vision) for n in range(vision["num_hidden_layers"])
         ]
@@ -35,13 +29,13 @@ class VisionTower:
         self._connect = weights.linear("model.connector.modality_projection.proj")
         self.vector_count: int = (self._across // self._merged) ** 2
 
-    def __call__(self, image: Image.Image, glance: bool) -> torch.Tensor:
-        """A glance has a quarter of the patches, but as many vectors: the decoder misreads fewer."""
-        side = self._side // 2 if glance else self._side
-        square = np.array(image.resize((side, side), Image.Resampling.LANCZOS))
-        pixels = (torch.from_numpy(square) / 127.5 - 1).to(self._positions[side].dtype)
+    def __call__(self, image: Image.Image, scale: float) -> torch.Tensor:
+        """A smaller scale gives fewer patches, but as many vectors: the decoder misreads fewer."""
+        positions = self._positions(across := round(self._across * scale))
+        square = np.array(image.resize((across * self._patch,) * 2, Image.Resampling.LANCZOS))
+        pixels = (torch.from_numpy(square) / 127.5 - 1).to(positions.dtype)
         patches = _tiles(pixels, self._patch).permute(0, 3, 1, 2).flatten(1)
-        states = self._embed(patches) + self._positions[side]
+        states = self._embed(patches) + positions
         for block in self._blocks:
             states = block(states)
         grid = _resized(self._norm(states), self._across, "bilinear")
@@ -80,5 +74,8 @@ def _tiles(grid: torch.Tensor, side: int) -> torch.Tensor:
 
 def _resized(patches: torch.Tensor, across: int, mode: str) -> torch.Tensor:
     """A square's [patch, channel] as [row, column, channel], with so many rows and columns."""
-    grid = torch.unflatten(patches, 0, (math.isqrt(len(patches)), -1)).permute(2, 0, 1)
-    return interpolate(grid[None].float(), across, mode=mode)[0].permute(1, 2, 0).to(patches.dtype)
+    grid = torch.unflatten(patches, 0, (math.isqrt(len(patches)), -1))
+    if len(grid) == across:
+        return grid
+    resized = interpolate(grid.permute(2, 0, 1)[None].float(), across, mode=mode)
+    return resized[0].permute(1, 2, 0).to(patches.dtype)
