@@ -57,6 +57,7 @@ class Profile(Frozen):
     reward_pixels: int
     shortlist: int
     rewards_in_flight: int
+    paper_rewards_in_flight: int
     videos_at_once: int  # whose r-frames fit in one reward replica's KV cache together
     concurrency: int  # how many questions at once keep the models busy
     max_requests: int
@@ -101,7 +102,8 @@ LOCAL = Profile(
     answer_pixels=262_144,
     reward_pixels=262_144,
     shortlist=6,
-    rewards_in_flight=8,
+    rewards_in_flight=24,  # their questions fill one step of the engine
+    paper_rewards_in_flight=8,  # the published recipe's batch
     videos_at_once=8,
     concurrency=4,
     max_requests=64,

@@ -50,8 +50,9 @@ class Recipe(Frozen):
     prunes: bool = False  # whether the shortlist may be shorter, where few scenes match
     reward: Reward = "describe"
     weighs_similarity: bool = False  # whether the LMM's reward is scaled by the image-text model's agreement
-    glance_scale: float = 1  # of the pictures of scenes that match poorly
+    glance_scale: float = 1  # of the pictures that the LMM need not see in full
     reward_sees_options: bool = True
+    rewards_in_flight: int
     refinement: Refinement = "paper"
     window: int = 2
     sampling: Literal["segments", "moments", "aks", "qframe"] = "segments"
@@ -77,14 +78,22 @@ def recipe_for(settings: Settings, profile: Profile) -> Recipe:
 
 
 def _method(settings: Settings, profile: Profile) -> Recipe:
-    base = Recipe(frames=profile.frames, answer_pixels=profile.answer_pixels)
+    base = Recipe(
+        frames=profile.frames,
+        answer_pixels=profile.answer_pixels,
+        rewards_in_flight=profile.rewards_in_flight,
+    )
     fields: dict[str, object]
     match settings.method:
         case "paper":
             index = SceneRecipe(
                 encoder_model="dinov2_paper", encoder=profile.weights["dinov2_paper"], shortlist_encoder=None
             )
-            fields = {"index": index, "answer_pixels": profile.paper_answer_pixels}
+            fields = {
+                "index": index,
+                "answer_pixels": profile.paper_answer_pixels,
+                "rewards_in_flight": profile.paper_rewards_in_flight,
+            }
         case "dig":
             index = SceneRecipe(
                 encoder_model="dinov2",

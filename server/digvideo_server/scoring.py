@@ -56,9 +56,10 @@ class Scorer:
             candidates = reward.shortlist(
                 similarities, index.r_frame_vectors, recipe.shortlist, recipe.prunes
             )
-        scales = np.ones(len(rewards))
-        if recipe.glance_scale < 1:
-            scales[~reward.hopeful(similarities)] = recipe.glance_scale
+        # A long list is seen at one scale, so that the LMM's caches serve every later question.
+        scales = np.full(len(rewards), float(recipe.glance_scale))
+        if recipe.prunes:
+            scales[reward.hopeful(similarities)] = 1
 
         async def jpegs(scenes: Indices) -> list[bytes]:
             return await pictures.at(index.r_frames_s[scenes], scales[scenes])
@@ -83,7 +84,7 @@ class Scorer:
                 rewards += await map_bounded(
                     lambda pair: rewarder.score(*pair),
                     pairs,
-                    self._profile.rewards_in_flight,
+                    recipe.rewards_in_flight,
                     partial(report_from, first),
                 )
         return rewards

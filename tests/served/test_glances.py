@@ -46,9 +46,9 @@ def test_which_r_frames_are_decoded_in_full(client, server, make_video, previews
     assert len(list(index.glob("*.jpg"))) == decoded
 
 
-@pytest.mark.parametrize(("shortlist", "scale"), [(None, QUICK_GLANCE), (0, CLOSE_GLANCE)])
-def test_only_scenes_that_match_poorly_get_a_glance_and_a_closer_one_if_a_shortlist_is_set(
-    demo, config, infer, shortlist, scale
+@pytest.mark.parametrize(("shortlist", "scale", "in_full"), [(None, QUICK_GLANCE, 1), (0, CLOSE_GLANCE, 0)])
+def test_an_answer_sees_its_moment_in_full_whatever_the_rewards_glanced_at(
+    demo, config, infer, shortlist, scale, in_full
 ):
     glances = []
 
@@ -71,6 +71,6 @@ def test_only_scenes_that_match_poorly_get_a_glance_and_a_closer_one_if_a_shortl
     grounding = Grounding(ground, ground.store.open(demo.video_id), query, lambda *_: None)
     result = asyncio.run(grounding.ask(lambda _: None))
     *rewards, answer = glances
-    assert [glance for glance in rewards if glance] == [{"0": scale}] * (len(rewards) - 1)
+    assert [glance for glance in rewards if glance] == [{"0": scale}] * (len(rewards) - in_full)
     assert answer == {str(n): scale for n, time_s in enumerate(result.frames_s) if not 79.5 < time_s < 84}
     assert result.answer == "Red"

@@ -102,6 +102,7 @@ def make_plan(deployment: Deployment, shapes: Mapping[str, Shape], gpus: Sequenc
         reward_pixels=deployment.reward_pixels,
         shortlist=deployment.shortlist,
         rewards_in_flight=32,
+        paper_rewards_in_flight=32,
         # Half of the cache, since answers and the questions' own tokens pass through it too.
         videos_at_once=max(least_kv_tokens // 2 // video_tokens, 1),
         concurrency=16 * lmms[reward].replicas,
