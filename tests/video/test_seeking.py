@@ -6,6 +6,7 @@ import pytest
 from clips import CAT, fingerprint, straight_decode, write_pan
 
 from digvideo_server.video import reader
+from digvideo_server.video.container import Source
 from digvideo_server.video.runs import plan
 from digvideo_server.video.timeline import scan
 from formats import FORMAT_FILES, FORMATS
@@ -31,6 +32,8 @@ def assert_seeking_gives(path, expected):
         ("open_gop.avi", "mpeg4", {}),
         ("program_stream.mpg", "mpeg2video", {}),
         ("raw.h264", "libx264", {}),
+        ("raw.hevc", "libx265", {"x265-params": "log-level=none"}),
+        ("raw.m2v", "mpeg2video", {}),
         ("temporal_layers.mp4", "libx265", {"x265-params": "temporal-layers=3:log-level=none"}),
     ],
 )
@@ -98,3 +101,16 @@ def test_a_transport_streams_clock_may_wrap_or_leap(tmp_path, first_tick):
     np.testing.assert_allclose(timeline.shown_s, np.arange(120) / 25)
     last = reader.read(tmp_path / "both.ts", plan(timeline, timeline.shown_s[-1:]), fingerprint)
     assert last.pictures == [straight_decode(tail)[-1][1]]
+
+
+@pytest.mark.parametrize("name", ["raw.h264", "joined.ts"])
+def test_a_late_frame_of_a_file_with_no_index_is_reached_without_reading_what_lies_before(
+    tmp_path, monkeypatch, name
+):
+    path = write_pan(tmp_path / name)
+    last = straight_decode(path)[-1][1]
+    path.write_bytes(path.read_bytes() * 20)
+    timeline, read, packets = scan(path), [], Source.packets
+    monkeypatch.setattr(Source, "packets", lambda self: (read.append(p) or p for p in packets(self)))
+    assert reader.read(path, plan(timeline, timeline.shown_s[-1:]), fingerprint).pictures == [last]
+    assert len(read) < 40

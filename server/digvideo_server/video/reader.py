@@ -18,6 +18,8 @@ from digvideo_server.video.runs import Run
 T = TypeVar("T")
 # In these codecs nothing depends on a "non-reference" frame. In HEVC and VVC a higher temporal layer may.
 _MAY_SKIP = {"h264", "mpeg2video", "mpeg4"}
+# These have no index, and clocks that are missing or may restart, but each packet has a place of its own.
+_SEEK_BY_BYTE = {"mpegts", "h264", "hevc", "vvc", "m4v", "mpegvideo"}
 
 
 class Decoder(NamedTuple):
@@ -61,7 +63,7 @@ def read(
 
     def decode(run: Run, trusted_from_s: float) -> Decoded[T]:
         nonlocal source
-        if (packets := _seek(source, run)) is None:
+        if (packets := _seek_by_byte(source, run) or _seek_by_time(source, run)) is None:
             stack.close()
             source = stack.enter_context(open_video(path, gpu, rough))
             packets = islice(source.packets(), run.keyframe, None)
@@ -85,8 +87,21 @@ def read(
         return result
 
 
-def _seek(source: Source, run: Run) -> Iterator[Packet] | None:
-    """The packets from the run's keyframe on, or None if no seek gets there."""
+def _seek_by_byte(source: Source, run: Run) -> Iterator[Packet] | None:
+    """The packets from the run's keyframe on, or None if the seek does not get there."""
+    if source.container.format.name not in _SEEK_BY_BYTE:
+        return None
+    try:
+        source.container.seek(run.keyframe_byte, unsupported_byte_offset=True)
+    except av.FFmpegError:
+        return None
+    first = next(packets := source.packets(), None)
+    if first is None or (first.pos, first.size) != (run.keyframe_byte, run.keyframe_size):
+        return None
+    return chain([first], packets)
+
+
+def _seek_by_time(source: Source, run: Run) -> Iterator[Packet] | None:
     for stamp in run.seek_stamps:
         try:
             source.container.seek(stamp, stream=source.stream)
