@@ -1,3 +1,5 @@
+from importlib import import_module
+
 from digvideo.errors import DigvideoError
 from digvideo_server.arrays import Tensors
 from digvideo_server.bls import infer
@@ -10,8 +12,10 @@ from digvideo_server.video import workers
 
 class TritonPythonModel(DecoupledModel):
     def set_up(self, config: Config, name: str) -> None:
-        workers.QUICK.warm_up(1)
-        workers.INDEXING.warm_up()
+        if not config.store_only:  # now, and not while the first video waits
+            workers.QUICK.warm_up(1)
+            workers.INDEXING.warm_up()
+            import_module("scipy.signal")
         self._front, self._library = Front(config, "videos"), Library(infer, config)
 
     async def handle(self, call: Call) -> Tensors | DigvideoError:

@@ -120,6 +120,7 @@ class Config(Frozen):
     http_port: int = HTTP_PORT
     request_limit: int | None = None
     quota_bytes: int | None = None
+    store_only: bool = False
 
     def max_requests(self) -> int:
         return self.request_limit or self.profile.max_requests

@@ -31,17 +31,18 @@ def local_config(launch: Launch) -> Config:
         http_port=launch.http_port,
         request_limit=launch.max_requests,
         quota_bytes=launch.quota_gb and round(launch.quota_gb * 1e9),
+        store_only=launch.store_only,
     )
 
 
-def prepare_local(config: Config, models: Path, settings: LocalSettings, store_only: bool) -> None:
+def prepare_local(config: Config, models: Path, settings: LocalSettings) -> None:
     config = config.model_copy(update={"profile": settings.profile()})
-    if not store_only:
+    if not config.store_only:
         ensure_exported(
             config.cache_dir, [w for name, w in config.profile.weights.items() if name not in ON_FIRST_USE]
         )
     repository.assemble(
-        _through_links(config, models.parent), models, only=["videos"] if store_only else None
+        _through_links(config, models.parent), models, only=["videos"] if config.store_only else None
     )
 
 

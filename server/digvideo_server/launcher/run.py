@@ -39,9 +39,7 @@ def run(launch: Launch) -> None:
         check_format(config.data_dir)
         if launch.profile == "local":
             backends = {}
-            profiles.prepare_local(
-                config, folder / "models", LocalSettings.read(launch.settings), launch.store_only
-            )
+            profiles.prepare_local(config, folder / "models", LocalSettings.read(launch.settings))
         else:
             deployment = Deployment.read(launch.settings)
             backends = {"vllm": deployment.vllm_backend}

@@ -4,7 +4,6 @@ import math
 from itertools import pairwise
 
 import numpy as np
-from scipy.signal import find_peaks
 
 from digvideo_server.arrays import Floats, Indices
 from digvideo_server.method.sample import frames_at
@@ -17,6 +16,8 @@ def sample_frames(shown_s: Floats, duration_s: float, fps: float) -> Floats:
 
 def find_boundaries(vectors: Floats, prominence: float) -> Indices:
     """The samples that open a scene, the first aside: strict peaks of d[i] = 1 - cos(v[i], v[i + 1])."""
+    from scipy.signal import find_peaks  # most of a second, which a server that indexes nothing can save
+
     distances = 1 - np.einsum("ij,ij->i", vectors[:-1], vectors[1:])
     peaks, found = find_peaks(distances, prominence=0, plateau_size=(1, 1))
     boundaries: Indices = peaks[found["prominences"] > prominence] + 1
