@@ -41,7 +41,7 @@ class Indexer:
         self._keeps_previews, gpus = profile.weighs_similarity, profile.decode_gpus
         self._gpu = gpus[int(self._video_id, 16) % len(gpus)] if gpus else None
         self.folder = IndexFolder(video, recipe)
-        self._infer, self._file, self._recipe, self._report = infer, video.file, recipe, report
+        self._infer, self._file, self._report = infer, video.file, report
 
     async def index(self) -> Index:
         index = self.folder.load()
@@ -53,7 +53,7 @@ class Indexer:
         return index
 
     async def _make(self) -> Index:
-        recipe, timeline = self._recipe, self._file.timeline
+        recipe, timeline = self.folder.recipe, self._file.timeline
         with self.folder.scratch_file() as file:
             previews = Previews(file)
             if isinstance(recipe, EvenRecipe):
@@ -102,7 +102,7 @@ class Indexer:
 
     async def _embed_r_frames(self, edges_s: Floats, r_frames_s: Floats, previews: Previews) -> Floats:
         """In the image-text space, if the recipe has a use for that."""
-        if self._recipe.shortlist_encoder is None:
+        if self.folder.recipe.shortlist_encoder is None:
             return np.empty((len(r_frames_s), 0))
         samples_s = previews.times_s()
 

@@ -1,13 +1,12 @@
 """How much each scene has to do with a question: by image-text similarity, and by an LMM's reward."""
 
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
 from functools import partial
 
 import numpy as np
 
 from digvideo.wire import Query, Question
-from digvideo_server.arrays import Floats, Indices
+from digvideo_server.arrays import Floats
 from digvideo_server.calls.encoders import TextEncoder
 from digvideo_server.calls.lmm import Lmm
 from digvideo_server.calls.rewarder import Rewarder
@@ -20,7 +19,6 @@ from digvideo_server.recipes import Recipe
 from digvideo_server.store.indexes import Index
 
 _R_FRAMES_AT_ONCE = 256  # in memory
-_Jpegs = Callable[[Indices], Awaitable[list[bytes]]]  # of these scenes
 
 
 class Scorer:
@@ -57,29 +55,35 @@ class Scorer:
                 similarities, index.r_frame_vectors, recipe.shortlist, recipe.prunes
             )
         # A long list is seen at one scale, so that the LMM's caches serve every later question.
-        scales = np.full(len(rewards), float(recipe.glance_scale))
+        scales = np.full(len(candidates), recipe.glance_scale)
         if recipe.prunes:
-            scales[reward.hopeful(similarities)] = 1
-
-        async def jpegs(scenes: Indices) -> list[bytes]:
-            return await pictures.at(index.r_frames_s[scenes], scales[scenes])
-
-        rewards[candidates] = await self._ask_the_lmm(query, recipe, jpegs, index, candidates, report)
+            scales[reward.hopeful(similarities)[candidates]] = 1
+        times_s, duration_s = index.r_frames_s[candidates], index.edges_s[-1]
+        rewards[candidates] = await self._ask_the_lmm(
+            query, recipe, pictures, times_s, scales, duration_s, report
+        )
         return rewards * reward.agreement(similarities) if recipe.weighs_similarity else rewards
 
     async def _ask_the_lmm(
-        self, query: Query, recipe: Recipe, jpegs: _Jpegs, index: Index, scenes: Indices, report: Report
+        self,
+        query: Query,
+        recipe: Recipe,
+        pictures: Pictures,
+        times_s: Floats,
+        scales: Floats,
+        duration_s: float,
+        report: Report,
     ) -> list[float]:
         lmm = self.lmms[query.settings.reward_model or self._profile.reward].replica_for(query.video_id)
         shown = query.question if recipe.reward_sees_options else Question(question=query.question.question)
-        rewarder, rewards = Rewarder(lmm, recipe.reward, shown, index.edges_s[-1]), list[float]()
+        rewarder, rewards = Rewarder(lmm, recipe.reward, shown, duration_s), list[float]()
 
         def report_from(first: int, done: int, _: int) -> None:
-            report("reward", first + done, len(scenes))
+            report("reward", first + done, len(times_s))
 
-        for first in range(0, len(scenes), _R_FRAMES_AT_ONCE):
-            some = scenes[first : first + _R_FRAMES_AT_ONCE]
-            pairs = list(zip(await jpegs(some), index.r_frames_s[some], strict=True))
+        for first in range(0, len(times_s), _R_FRAMES_AT_ONCE):
+            some = slice(first, first + _R_FRAMES_AT_ONCE)
+            pairs = list(zip(await pictures.at(times_s[some], scales[some]), times_s[some], strict=True))
             async with self._gates[lmm.model].enter(query.video_id):
                 rewards += await map_bounded(
                     lambda pair: rewarder.score(*pair),

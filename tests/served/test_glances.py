@@ -32,8 +32,8 @@ def test_a_glance_sees_the_same_thing_but_is_never_mistaken_for_a_close_look(cli
 
 @pytest.mark.parametrize(
     ("previews", "shortlist", "decoded"),
-    [(True, None, 1), (False, None, 2), (False, 0, 7)],
-    ids=["the best match", "an index without previews", "every scene of that"],
+    [(True, None, 1), (False, None, 2), (False, 0, 7), (True, 0, 0)],
+    ids=["the best match", "an index without previews", "every scene of that", "every scene, from previews"],
 )
 def test_which_r_frames_are_decoded_in_full(client, server, make_video, previews, shortlist, decoded):
     shots = [("brick", 3), ("coffee", 3), ("grass", 3), ("moon", 3), ("rocket", 3), ("chelsea", 3)]

@@ -34,7 +34,7 @@ def to_rgb(frame: av.VideoFrame, width: int, height: int, interpolation: str = "
         rgba = scaled("rgba")
         rgb = rgba[..., :3] * (rgba[..., 3:] / np.float32(255))  # over black
     else:
-        # At an odd width FFmpeg gives the same pixels three times as fast in planes.
+        # At an odd width FFmpeg is twice as fast in planes, and no pixel differs by more than 1.
         rows = scaled("gbrp" if width % 2 else "rgb24")
         return np.ascontiguousarray(rows, np.uint8)  # Pillow is slow to copy padded rows
     return np.rint(rgb).astype(np.uint8)

@@ -102,6 +102,7 @@ def _seek_by_byte(source: Source, run: Run) -> Iterator[Packet] | None:
 
 
 def _seek_by_time(source: Source, run: Run) -> Iterator[Packet] | None:
+    """The same, for any container."""
     for stamp in run.seek_stamps:
         try:
             source.container.seek(stamp, stream=source.stream)
