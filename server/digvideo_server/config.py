@@ -1,17 +1,17 @@
 """What a server runs: its models, its defaults and its folders."""
 
 import hashlib
-import os
 from pathlib import Path
 from typing import Literal
 
+import loky
 from pydantic import BaseModel, ConfigDict, Field
 
 from digvideo.names import HTTP_PORT
 from digvideo_server.paths import NativePath
 
 CONFIG_FILE = "digvideo.json"  # at the top of an assembled model repository
-CORES = len(os.sched_getaffinity(0))
+CORES: int = loky.cpu_count()  # unlike os.process_cpu_count, it knows a container's CPU limit
 GPU_BATCH = 64
 BLS_THREADS = 128  # calls in flight from one Triton model to the others
 _EXPORT_VERSION = 1  # raise it when an export's graph or files change

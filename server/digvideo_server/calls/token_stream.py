@@ -16,17 +16,18 @@ import aiohttp
 from digvideo.errors import ServerError, from_wire
 from digvideo.names import KEY_HEADER, KEY_VARIABLE, LOOPBACK
 from digvideo_server import telemetry
+from digvideo_server.config import Config
 
 Json = dict[str, Any]
 
 
-async def generate(port: int, model: str, inputs: Json, on_response: Callable[[Json], None]) -> None:
+async def generate(config: Config, model: str, inputs: Json, on_response: Callable[[Json], None]) -> None:
     wanted = True
 
     async def read() -> None:
         async with aiohttp.request(
             "POST",
-            f"http://{LOOPBACK}:{port}/v2/models/{model}/generate_stream",
+            f"http://{LOOPBACK}:{config.http_port}/v2/models/{model}/generate_stream",
             json=inputs | {"stream": True, "id": telemetry.trace().ticket},
             headers={KEY_HEADER: os.environ.get(KEY_VARIABLE, "")},
             timeout=aiohttp.ClientTimeout(total=None),

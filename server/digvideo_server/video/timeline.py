@@ -31,6 +31,7 @@ _PACKET = np.dtype(
 _KEYFRAME = np.dtype([("packet", "i8"), ("from_s", "f8"), ("byte", "i8"), ("size", "i8"), ("stamp", "i8")])
 _UNSTATED_FRAME_S = 0.04
 _JOIN_GAP_S = 10
+READER_VERSION = 2  # raise it when a file comes to give other times or other pictures
 MAX_REORDER = 16  # frames; the most that H.264 and HEVC allow
 
 

@@ -7,7 +7,7 @@ from digvideo_server.a100.plan import make_plan
 from digvideo_server.a100.settings import Deployment
 from digvideo_server.a100.shape import Shape
 
-EXAMPLES = Path(__file__).parents[2] / "docker" / "settings"
+EXAMPLES = Path(__file__).parents[3] / "docker" / "settings"
 
 
 def shape(layers, kv_heads, head_dim, context, parameters, patch=None):
