@@ -2,6 +2,7 @@
 # 26.01 holds vLLM 0.13.0, the version that the tests have run.
 ARG NGC=26.01
 
+FROM python:3.15-slim-bookworm AS python
 FROM nvcr.io/nvidia/tritonserver:${NGC}-py3 AS full
 FROM nvcr.io/nvidia/tritonserver:${NGC}-vllm-python-py3
 

@@ -1,9 +1,12 @@
 # The local profile, for macOS and Windows. Build from the repository's root.
-FROM python:3.12-slim-bookworm
+FROM python:3.15-slim-bookworm
 
-# PyTorch's own index has the build without several GB of CUDA libraries.
-RUN pip install --no-cache-dir --index-url https://download.pytorch.org/whl/cpu torch==2.13.0
 RUN --mount=target=/source pip install --no-cache-dir "/source[local]"
+
+# The server's Python, outside the cache volume. PyTorch's CPU build spares several GB of CUDA libraries.
+RUN python=$(DIGVIDEO_CACHE_DIR=/opt/digvideo UV_TORCH_BACKEND=cpu UV_COMPILE_BYTECODE=1 python -m digvideo.runtime) \
+    && ln -s "${python%/bin/python}" /opt/digvideo/server
+ENV DIGVIDEO_SERVER_PYTHON=/opt/digvideo/server/bin/python
 
 RUN useradd --uid 10001 --create-home digvideo && install -d -o digvideo /store /engines /weights
 USER 10001

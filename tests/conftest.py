@@ -1,21 +1,108 @@
+"""What both sides' tests share: above all one real Triton server with real weights.
+
+It runs the local profile or, in the vLLM tier (docs/deployment.md), the a100 profile on the CPU. Each side's
+own conftest.py gives `server_python` and `photos`.
+"""
+
+import os
+import re
+import socket
+from dataclasses import dataclass
+from pathlib import Path
+
+import hypothesis
+import numpy as np
 import pytest
-from hypothesis import settings
+import tritonclient.grpc as triton
+from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
-from digvideo_build import photos
+from digvideo.errors import from_wire
+from digvideo.launch import Launch, launched
+from serving import SMOLVLM, get
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=200, database=None)
-settings.load_profile("seeded")
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=200, database=None
+)
+hypothesis.settings.load_profile("seeded")
+
+VLLM_BACKEND = os.environ.get("DIGVIDEO_TEST_VLLM_BACKEND")
+ON_THE_CPU = """
+frames = 4
+shortlist = 8
+encoder_runtime = "cpu"
+vllm_backend = "{backend}"
+[lmm]
+model = "{model}"
+gpus = []
+context_tokens = 4096
+{lmm}
+[lmm.engine]
+dtype = "bfloat16"
+enforce_eager = true
+block_size = 32
+skip_mm_profiling = true
+max_num_seqs = 1  # on a CPU, vLLM 0.13 dies if a batch mixes structured and free output
+{engine}
+"""
+
+
+@dataclass
+class Server:
+    address: str
+    http_port: int
+    metrics_port: int
+    data_dir: Path
+    media_dir: Path
+    pid: int
+    log: Path
 
 
 @pytest.fixture(scope="session")
-def demo_file(tmp_path_factory):
+def free_port():
+    def find():
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            return probe.getsockname()[1]
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def vllm_settings(tmp_path_factory):
+    """Writes a settings file that runs the a100 profile on the CPU. None outside the vLLM tier."""
+
+    def write(model, lmm="", engine=""):
+        path = tmp_path_factory.mktemp("settings") / "settings.toml"
+        path.write_text(ON_THE_CPU.format(backend=VLLM_BACKEND, model=model, lmm=lmm, engine=engine))
+        return path
+
+    return write if VLLM_BACKEND else None
+
+
+@pytest.fixture(scope="session")
+def settings(vllm_settings):
+    unsplit = "mm_processor_kwargs = { size = { longest_edge = 512 } }"
+    return vllm_settings and vllm_settings(SMOLVLM, engine=unsplit)
+
+
+@pytest.fixture(scope="session")
+def server(server_python, tmp_path_factory, free_port, settings):
+    data_dir, media_dir = tmp_path_factory.mktemp("störe"), tmp_path_factory.mktemp("媒体")
+    ports = {"http_port": free_port(), "metrics_port": free_port()}
+    profile = {"profile": "a100", "settings": settings} if settings else {}
+    launch = Launch(data_dir=data_dir, media=[media_dir], grpc_port=0, **ports, **profile)
+    with launched(launch, server_python) as running:
+        yield Server(running.address, *ports.values(), data_dir, media_dir, running.process.pid, running.log)
+
+
+@pytest.fixture(scope="session")
+def demo_file(tmp_path_factory, photos):
     path = tmp_path_factory.mktemp("media") / "demo.mp4"
     photos.write_video(path, photos.DEMO)
     return path
 
 
 @pytest.fixture
-def make_video(tmp_path):
+def make_video(tmp_path, photos):
     """Writes a video of (photograph, seconds) shots."""
 
     def make(*shots, name="shots.mp4"):
@@ -23,3 +110,39 @@ def make_video(tmp_path):
         return tmp_path / name
 
     return make
+
+
+@pytest.fixture(scope="session")
+def responses(server):
+    """Calls a model with stock tritonclient, and returns the tensors of each response."""
+
+    def call(model, inputs):
+        tensors = [
+            triton.InferInput(name, array.shape, np_to_triton_dtype(array.dtype)).set_data_from_numpy(array)
+            for name, array in inputs.items()
+        ]
+        results = []
+        with triton.InferenceServerClient(server.address) as stock:
+            stock.start_stream(lambda result, error: results.append(error or result))
+            stock.async_stream_infer(model, tensors)
+        for result in results:
+            if isinstance(result, InferenceServerException):
+                raise from_wire(result.message())
+        return [{o.name: np.array(r.as_numpy(o.name)) for o in r.get_response().outputs} for r in results]
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def metric(server):
+    """The sum of the server's series that have this name and these labels."""
+
+    def read(name, **labels):
+        lines = get(server.metrics_port, "/metrics").splitlines()
+        wanted = [f'{label}="{value}"' for label, value in labels.items()]
+        series = [
+            line for line in lines if re.match(rf"{name}[{{ ]", line) and all(w in line for w in wanted)
+        ]
+        return sum(float(line.split()[-1]) for line in series)
+
+    return read

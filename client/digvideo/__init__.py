@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from digvideo.async_client import AsyncClient
     from digvideo.client import Client
     from digvideo.endpoint import Tls
-    from digvideo.launch import local_server
+    from digvideo.runtime.server import local_server
     from digvideo.wire import Frame, IndexedVideo, Progress, Result, Scene, Segment, Selection, Token, Video
 
 __all__ = [
@@ -48,11 +48,17 @@ __all__ = [
     "VideoNotFound",
     "local_server",
 ]
-_MODULES = {"AsyncClient": "async_client", "Client": "client", "Tls": "endpoint", "local_server": "launch"}
+_MODULES = {
+    "AsyncClient": "async_client",
+    "Client": "client",
+    "Tls": "endpoint",
+    "local_server": "runtime.server",
+}
 
 
 def __getattr__(name: str) -> object:
     # gRPC, NumPy and pydantic load on first use, which keeps `import digvideo` and `--help` quick.
+    # Not by `lazy import`, because the server's Python reads this file too.
     if name not in __all__:
         raise AttributeError(f"module 'digvideo' has no attribute {name!r}")
     return getattr(import_module(f"digvideo.{_MODULES.get(name, 'wire')}"), name)

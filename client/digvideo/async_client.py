@@ -32,6 +32,7 @@ from digvideo.wire import (
     Video,
     Videos,
 )
+lazy from digvideo.report.page import PICTURE_PIXELS, render  # loads Jinja
 
 VideoLike = Video | str | os.PathLike[str]  # a video, its id, or its file
 
@@ -173,8 +174,6 @@ class AsyncClient(BaseClient):
 
     async def report(self, selection: Selection, *, timeout_s: float | None = None) -> str:
         """One self-contained HTML page with the answer, a timeline, the frames and the timings."""
-        from digvideo.report.page import PICTURE_PIXELS, render  # loads Jinja
-
         video_id, times_s = selection.video_id, selection.frames_s
         frames = AsyncClient.frames(self, video_id, times_s, max_pixels=PICTURE_PIXELS, timeout_s=timeout_s)
         return render(selection, [frame async for frame in frames])

@@ -2,30 +2,27 @@
 
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 from functools import wraps
-from typing import Concatenate, ParamSpec, Self, TypeVar, cast
+from typing import Concatenate, Self, cast
 
 from digvideo.async_client import AsyncClient, BaseClient
 from digvideo.waiting import Blocking, finish
 
-P = ParamSpec("P")
-T = TypeVar("T")
 
-
-def _blocking(
+def _blocking[**P, T](
     method: Callable[Concatenate[AsyncClient, P], Awaitable[T]],
-) -> Callable[Concatenate["Client", P], T]:
+) -> Callable[Concatenate[Client, P], T]:
     @wraps(method)
-    def call(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
+    def call(self: Client, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return finish(method(cast(AsyncClient, self), *args, **kwargs))
 
     return call
 
 
-def _iterating(
+def _iterating[**P, T](
     method: Callable[Concatenate[AsyncClient, P], AsyncGenerator[T]],
-) -> Callable[Concatenate["Client", P], Generator[T]]:
+) -> Callable[Concatenate[Client, P], Generator[T]]:
     @wraps(method)
-    def iterate(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> Generator[T]:
+    def iterate(self: Client, /, *args: P.args, **kwargs: P.kwargs) -> Generator[T]:
         items = method(cast(AsyncClient, self), *args, **kwargs)
         try:
             while True:

@@ -9,10 +9,12 @@ from typing import Any, Literal, Self
 import grpc
 
 from digvideo.errors import InvalidRequest
-from digvideo.names import DEFAULT_ADDRESS, KEY_VARIABLE
+from digvideo.keys import find_key
+from digvideo.names import DEFAULT_ADDRESS
 
 File = str | os.PathLike[str] | None
 _SECURE = "grpcs://"
+_THIS_MACHINE = "localhost:", "127.", "[::1]:", "unix:"
 
 
 @dataclass(frozen=True)
@@ -57,14 +59,14 @@ class Endpoint:
             tls = tls or Tls()
         if tls:
             tls.check()
-        return cls(address.removeprefix(_SECURE), api_key or os.environ.get(KEY_VARIABLE), tls or None)
+        return cls(address.removeprefix(_SECURE), find_key(api_key), tls or None)
 
     def open(self, api: Any) -> Any:
         """A channel of `grpc` or of `grpc.aio`."""
         options = {
             "grpc.max_receive_message_length": -1,
             # gRPC would otherwise send even loopback traffic, videos and all, to $http_proxy.
-            "grpc.enable_http_proxy": int(not self.address.startswith(("localhost:", "127.", "[::1]:"))),
+            "grpc.enable_http_proxy": int(not self.address.startswith(_THIS_MACHINE)),
             "grpc.use_local_subchannel_pool": 1,  # so that a new channel is a new connection
             "grpc.keepalive_time_ms": 310_000,  # finds a host that vanished; servers refuse quicker pings
         }.items()

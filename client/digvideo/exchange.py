@@ -8,7 +8,6 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from contextlib import aclosing
 from itertools import count
 from pathlib import Path
-from typing import TypeVar
 
 from digvideo.actions import Action
 from digvideo.errors import (
@@ -23,7 +22,6 @@ from digvideo.transport import Input, Transport
 from digvideo.video_id import chunks
 from digvideo.wire import Progress, Reply, Selection, Token
 
-R = TypeVar("R", bound=Reply)
 _FIRST_DELAY_S, _LONGEST_DELAY_S = 0.25, 8
 _LONGEST_TIMEOUT_S = 10**7
 
@@ -41,7 +39,7 @@ class Exchange:
         self._transport, self._retries, self.on_progress = transport, retries, on_progress
         self._timeout_s, self._started = timeout_s, time.monotonic()
 
-    async def act(self, action: Action, reply: type[R], **inputs: Input) -> R:
+    async def act[R: Reply](self, action: Action, reply: type[R], **inputs: Input) -> R:
         inputs |= {
             "action": action.action,
             "arguments": action.model_dump_json(exclude_defaults=True),
@@ -49,14 +47,14 @@ class Exchange:
         }
         return await self.call("videos", reply, inputs, action.repeatable)
 
-    async def call(
+    async def call[R: Reply](
         self, model: str, reply: type[R], inputs: Mapping[str, Input], repeatable: bool = True
     ) -> R:
         async with aclosing(self.events(model, reply, inputs, repeatable)) as events:
             (result,) = [event async for event in events if not isinstance(event, Progress | Token)]
         return result
 
-    async def events(
+    async def events[R: Reply](
         self, model: str, reply: type[R], inputs: Mapping[str, Input], repeatable: bool = True
     ) -> AsyncGenerator[Progress | Token | R]:
         request_id = secrets.token_hex(8)
@@ -88,7 +86,7 @@ class Exchange:
         except OSError as error:
             raise UnreadableVideo(f"cannot read {str(path)!r}: {error.strerror}") from error
 
-    async def _attempt(
+    async def _attempt[R: Reply](
         self, model: str, reply: type[R], inputs: Mapping[str, Input], request_id: str
     ) -> AsyncGenerator[Progress | Token | R]:
         result = None

@@ -27,3 +27,10 @@ def printable(path: str | Path) -> str:
 
 def cache_dir() -> Path:
     return Path(os.environ.get("DIGVIDEO_CACHE_DIR") or platformdirs.user_cache_dir("digvideo"))
+
+
+def private_cache(name: str) -> Path:
+    """A folder in the cache that other users cannot enter."""
+    (folder := cache_dir().absolute() / name).mkdir(0o700, parents=True, exist_ok=True)
+    folder.chmod(0o700)
+    return folder

@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from digvideo.files import cache_dir
+from digvideo.files import cache_dir, private_cache
 from digvideo.video_id import is_id
 
 _in_memory: dict[Path, str] = {}
@@ -35,8 +35,7 @@ class KnownId:
             _in_memory[self._note] = video_id
         if self._settled and self._large:
             with suppress(OSError):  # the client also runs where it may write nothing
-                self._note.parent.mkdir(parents=True, exist_ok=True)
-                self._note.write_text(video_id)
+                (private_cache("ids") / self._note.name).write_text(video_id)
 
     def forget(self) -> None:
         _in_memory.pop(self._note, None)

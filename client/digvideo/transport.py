@@ -18,7 +18,7 @@ from digvideo.errors import (
     ServerUnavailable,
     from_wire,
 )
-from digvideo.names import KEY_HEADER, KEY_VARIABLE
+from digvideo.names import KEY_METADATA, KEY_VARIABLE
 from digvideo.waiting import Asyncio
 
 Input = str | bytes | bool | Sequence[str]
@@ -31,7 +31,7 @@ _CONNECTION_LOST = (_Code.UNAVAILABLE, _Code.CANCELLED, _Code.INTERNAL, _Code.UN
 class Transport:
     def __init__(self, endpoint: Endpoint, wait: Asyncio) -> None:
         self.endpoint, self.wait = endpoint, wait
-        self._metadata = [(f"triton-grpc-protocol-{KEY_HEADER}", key)] if (key := endpoint.api_key) else []
+        self._metadata = [(KEY_METADATA, key)] if (key := endpoint.api_key) else []
         self._current: Any = None  # opened on first use: an asyncio channel belongs to the running loop
         self._calls = Counter[Any]()
         self._lock, self._closed = threading.Lock(), False
@@ -100,7 +100,7 @@ class Transport:
 
     def _translate(self, error: grpc.RpcError) -> DigvideoError:
         address, details = self.endpoint.address, error.details() or ""
-        if "protocol is restricted" in details:  # Triton says so with the code UNAVAILABLE
+        if "protocol is restricted" in details:
             return AccessDenied(f"the server at {address} needs its key; set {KEY_VARIABLE} to it")
         if error.code() == _Code.DEADLINE_EXCEEDED:
             return DeadlineExceeded(f"the server at {address} did not finish in time")

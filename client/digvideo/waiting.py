@@ -7,11 +7,9 @@ with no event loop. That also works inside a notebook, where a loop is already r
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Iterator
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import grpc
-
-T = TypeVar("T")
 
 
 class Asyncio:
@@ -48,7 +46,7 @@ class Blocking(Asyncio):
         return self.responses(chunks)
 
 
-def finish(work: Awaitable[T]) -> T:
+def finish[T](work: Awaitable[T]) -> T:
     """The result of work that waits only through `Blocking`."""
     try:
         next(work.__await__())

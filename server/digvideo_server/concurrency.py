@@ -5,10 +5,7 @@ import os
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
-from typing import TypeVar
 
-T = TypeVar("T")
-R = TypeVar("R")
 Report = Callable[[str, int, int], None]  # stage, done, total
 
 
@@ -17,7 +14,7 @@ def yield_to_questions(pid: int = 0) -> None:
     os.setpriority(os.PRIO_PROCESS, pid, os.getpriority(os.PRIO_PROCESS, 0) + 7)
 
 
-async def map_bounded(
+async def map_bounded[T, R](
     function: Callable[[T], Awaitable[R]],
     items: Sequence[T],
     limit: int,

@@ -4,15 +4,12 @@ import errno
 import logging
 import traceback
 from collections.abc import Awaitable
-from typing import TypeVar
 
 from digvideo.errors import DigvideoError, ServerError, StoreFull
 from digvideo_server import telemetry
 
-T = TypeVar("T")
 
-
-async def outcome_of(work: Awaitable[T]) -> T | DigvideoError:
+async def outcome_of[T](work: Awaitable[T]) -> T | DigvideoError:
     try:
         return await work
     except DigvideoError as error:

@@ -97,10 +97,10 @@ def test_the_chart_needs_a_secret():
     assert "DIGVIDEO_API_KEY" in run("helm", "template", DOCKER / "helm", "--set=image=x").stderr
 
 
-def test_with_tls_the_chart_mounts_the_secret_and_probes_the_port():
+def test_with_tls_the_chart_mounts_the_secret_and_can_still_probe_readiness():
     pod = chart("--set=tls.secret=certs,tls.mutual=true,extraArgs={--quota-gb=5}")["Deployment", "dv"]
     (container,) = (pod := pod["spec"]["template"]["spec"])["containers"]
     options = serve_options(container["args"])
     assert (str(options["tls_client_ca"]), options["quota_gb"]) == ("/tls/ca.crt", 5)
     assert {"name": "tls", "secret": {"secretName": "certs"}} in pod["volumes"]
-    assert container["readinessProbe"]["tcpSocket"] == {"port": 8001}
+    assert container["readinessProbe"]["httpGet"] == {"port": "metrics", "path": "/v2/health/ready"}

@@ -3,17 +3,16 @@ import sys
 
 import pytest
 
-from digvideo_server.launcher import requirements
+from digvideo.runtime import requirements
 
 
 @pytest.mark.parametrize(
     ("target", "value", "advice"),
     [
         ("sys.platform", "darwin", "WSL 2"),
-        ("sys.version_info", (3, 13, 0), "Python 3.11 or 3.12, not 3.13"),
         ("platform.libc_ver", lambda: ("glibc", "2.31"), "glibc 2.35"),
         ("platform.libc_ver", lambda: ("", ""), "glibc 2.35"),
-        ("importlib.metadata.version", lambda _: "2.1.0", "numpy<2"),
+        ("digvideo.runtime.requirements.find_spec", lambda _: None, ".[local]"),
     ],
 )
 def test_where_the_server_cannot_run_it_says_what_to_do(monkeypatch, target, value, advice):

@@ -1,102 +1,42 @@
-"""These tests talk to one real Triton server with real weights.
+"""These tests use the product as its users do, from their Python."""
 
-It runs the local profile or, in the vLLM tier (docs/deployment.md), the a100 profile on the CPU.
-"""
+import pickle
+import subprocess
 
-import os
-import re
-import socket
-from dataclasses import dataclass
-from pathlib import Path
-
-import numpy as np
 import pytest
-import tritonclient.grpc as triton
-from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
-from digvideo import Client, local_server
-from digvideo.errors import from_wire
-from digvideo.launch import Launch
-from digvideo_server.a100.plan import weights_for
-from digvideo_server.a100.settings import Deployment
-from digvideo_server.config import LOCAL
-from digvideo_server.launcher.profiles import local_config
-from serving import get
+from digvideo import Client
+from digvideo.runtime import python as runtime
 
-VLLM_BACKEND = os.environ.get("DIGVIDEO_TEST_VLLM_BACKEND")
-ON_THE_CPU = """
-frames = 4
-shortlist = 8
-encoder_runtime = "cpu"
-vllm_backend = "{backend}"
-[lmm]
-model = "{model}"
-gpus = []
-context_tokens = 4096
-{lmm}
-[lmm.engine]
-dtype = "bfloat16"
-enforce_eager = true
-block_size = 32
-skip_mm_profiling = true
-max_num_seqs = 1  # on a CPU, vLLM 0.13 dies if a batch mixes structured and free output
-{engine}
-"""
-
-
-@dataclass
-class Server:
-    address: str
-    http_port: int
-    metrics_port: int
-    data_dir: Path
-    media_dir: Path
-    pid: int
+IMPORTS = "import pickle, sys; from digvideo_build import photos"
 
 
 @pytest.fixture(scope="session")
-def free_port():
-    def find():
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            return probe.getsockname()[1]
-
-    return find
+def server_python():
+    with runtime.server_python() as python:
+        yield python
 
 
 @pytest.fixture(scope="session")
-def vllm_settings(tmp_path_factory):
-    """Writes a settings file that runs the a100 profile on the CPU. None outside the vLLM tier."""
+def photos(server_python):
+    """digvideo_build.photos, which runs only on the server's Python."""
 
-    def write(model, lmm="", engine=""):
-        path = tmp_path_factory.mktemp("settings") / "settings.toml"
-        path.write_text(ON_THE_CPU.format(backend=VLLM_BACKEND, model=model, lmm=lmm, engine=engine))
-        return path
+    def run(expression):
+        code = f"{IMPORTS}; pickle.dump({expression}, sys.stdout.buffer)"
+        return pickle.loads(
+            subprocess.check_output([server_python.program, "-c", code], env=server_python.environment)
+        )
 
-    return write if VLLM_BACKEND else None
+    class Photos:
+        DEMO = run("photos.DEMO")
 
+        def write_video(self, path, shots, **options):
+            run(f"photos.write_video({str(path)!r}, {shots}, **{options})")
 
-@pytest.fixture(scope="session")
-def settings(vllm_settings):
-    unsplit = "mm_processor_kwargs = { size = { longest_edge = 512 } }"
-    return vllm_settings and vllm_settings(LOCAL.weights["lmm"].repo, engine=unsplit)
+        def pictures(self, shots, size, fps):
+            return iter(run(f"list(photos.pictures({shots}, {size}, {fps}))"))
 
-
-@pytest.fixture(scope="session")
-def server(tmp_path_factory, free_port, settings):
-    data_dir, media_dir = tmp_path_factory.mktemp("störe"), tmp_path_factory.mktemp("媒体")
-    ports = {"http_port": free_port(), "metrics_port": free_port()}
-    profile = {"profile": "a100", "settings": settings} if settings else {}
-    with local_server(data_dir=data_dir, media=[media_dir], **ports, **profile) as running:
-        yield Server(running.address, *ports.values(), data_dir, media_dir, running.process.pid)
-
-
-@pytest.fixture(scope="session")
-def config(server, settings):
-    weights = weights_for(Deployment.read(settings)) if settings else LOCAL.weights
-    profile = LOCAL.model_copy(update={"weights": weights})
-    return local_config(Launch(data_dir=server.data_dir, http_port=server.http_port)).model_copy(
-        update={"profile": profile}
-    )
+    return Photos()
 
 
 @pytest.fixture(scope="session")
@@ -108,49 +48,3 @@ def client(server):
 @pytest.fixture(scope="session")
 def demo(client, demo_file):
     return client.add(demo_file)
-
-
-@pytest.fixture(scope="session")
-def responses(server):
-    """Calls a model with stock tritonclient, and returns the tensors of each response."""
-
-    def call(model, inputs):
-        tensors = [
-            triton.InferInput(name, array.shape, np_to_triton_dtype(array.dtype)).set_data_from_numpy(array)
-            for name, array in inputs.items()
-        ]
-        results = []
-        with triton.InferenceServerClient(server.address) as stock:
-            stock.start_stream(lambda result, error: results.append(error or result))
-            stock.async_stream_infer(model, tensors)
-        for result in results:
-            if isinstance(result, InferenceServerException):
-                raise from_wire(result.message())
-        return [{o.name: np.array(r.as_numpy(o.name)) for o in r.get_response().outputs} for r in results]
-
-    return call
-
-
-@pytest.fixture(scope="session")
-def infer(responses):
-    """What BLS is to the server's code, so that a test can run that code against the real models."""
-
-    async def infer(model, inputs, decoupled=False):
-        return responses(model, inputs)[0]
-
-    return infer
-
-
-@pytest.fixture(scope="session")
-def metric(server):
-    """The sum of the server's series that have this name and these labels."""
-
-    def read(name, **labels):
-        lines = get(server.metrics_port, "/metrics").splitlines()
-        wanted = [f'{label}="{value}"' for label, value in labels.items()]
-        series = [
-            line for line in lines if re.match(rf"{name}[{{ ]", line) and all(w in line for w in wanted)
-        ]
-        return sum(float(line.split()[-1]) for line in series)
-
-    return read

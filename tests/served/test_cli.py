@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 from digvideo import Client
-from serving import DIGVIDEO, SAUCER
+from serving import DIGVIDEO, SAUCER, wait_until
 
 
 @pytest.fixture
@@ -137,16 +137,8 @@ def test_a_failure_is_one_line(start, arguments, message):
     assert process.returncode in (1, 2)
 
 
-def listening(process):
-    """Waits until the process's server listens, and returns its processes and addresses."""
-    while process.poll() is None:
-        with suppress(psutil.NoSuchProcess):
-            family = process.children(recursive=True)
-            sockets = [c.laddr for p in family for c in p.net_connections() if c.status == psutil.CONN_LISTEN]
-            if sockets and any(p.name() == "tritonserver" and p.children() for p in family):
-                return family, sockets
-        time.sleep(0.1)
-    pytest.fail(process.communicate()[1])
+def listening(processes):
+    return [c.laddr for p in processes for c in p.net_connections() if c.status == psutil.CONN_LISTEN]
 
 
 def wait_for_a_model(process):
@@ -176,10 +168,10 @@ def on_loopback(sockets):
 def test_with_no_server_ask_starts_a_private_one_and_leaves_nothing_behind(start, run, make_video, tmp_path):
     path, shared_memory = make_video(("chelsea", 2)), set(Path("/dev/shm").iterdir())
     process = start("ask", path, "Which animal is looking at us?", "--frames", 1, "--json")
-    family, sockets = listening(process)
+    family = wait_for_index(process, tmp_path)
+    assert listening(family) == []
     result = json.loads(process.communicate()[0])
     assert "cat" in result["answer"].lower()
-    assert on_loopback(sockets)
     assert [p for p in family if p.is_running()] == []
     assert set(Path("/dev/shm").iterdir()) == shared_memory
     assert list((tmp_path / "store").rglob("media")) == []
@@ -204,7 +196,7 @@ def test_serve_listens_on_loopback_refuses_a_taken_port_and_stops_on_sigterm(sta
     arguments = ["serve", "--data-dir", tmp_path / "served", *(f"--{n}-port={p}" for n, p in ports.items())]
     process = start(*arguments)
     assert any(line.startswith("Ready") for line in process.stderr)
-    family, sockets = listening(process)
+    sockets = listening(family := process.children(recursive=True))
     assert on_loopback(sockets)
     assert {socket.port for socket in sockets} == set(ports.values())
     assert (tmp_path / "served" / "digvideo-store.json").exists()
@@ -213,6 +205,34 @@ def test_serve_listens_on_loopback_refuses_a_taken_port_and_stops_on_sigterm(sta
     process.communicate()
     assert process.returncode == 0
     assert [p for p in family if p.is_running()] == []
+
+
+@pytest.mark.parametrize("victims", [["serve"], ["launcher"], ["serve", "launcher"]], ids=" and ".join)
+def test_nothing_outlives_a_kill_of_serve_or_of_its_launcher(start, free_port, demo_file, victims):
+    def gone(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.status() == psutil.STATUS_ZOMBIE
+        return True
+
+    shared_memory, port = set(Path("/dev/shm").iterdir()), free_port()
+    process = start(
+        "serve", f"--grpc-port={port}", f"--http-port={free_port()}", f"--metrics-port={free_port()}"
+    )
+    assert any(line.startswith("Ready") for line in process.stderr)
+    (launcher,), family = process.children(), process.children(recursive=True)
+    folder = Path(next(p for p in family if p.name() == "tritonserver").cwd())
+    with Client(f"127.0.0.1:{port}") as client:
+        # A request that draining would wait minutes for, and a process that cannot notice a loss.
+        events = client.stream(demo_file, SAUCER, method="uniform", frames=89)
+        assert next(events).stage == "answer"
+        next(p for p in family if "models/lmm/" in " ".join(p.cmdline())).suspend()
+        for victim in victims:
+            {"serve": process, "launcher": launcher}[victim].kill()
+        wait_until(lambda: all(map(gone, family)) and not folder.exists(), limit_s=15)
+    wait_until(lambda: set(Path("/dev/shm").iterdir()) <= shared_memory, limit_s=5)
+    if victims == ["launcher"]:
+        assert process.communicate()[1].endswith("digvideo: the server's launcher was killed by signal 9\n")
+        assert process.returncode == 1
 
 
 @pytest.mark.usefixtures("_no_server")

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from digvideo import InvalidRequest
-from digvideo_server.calls.tensors import strings, text
+from serving import strings
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -59,7 +59,7 @@ def test_stock_tritonclient_gets_progress_and_then_the_result(responses, demo):
     inputs = {"video_id": strings(demo.video_id), "question": strings("Where is the cat?")}
     inputs["settings"] = strings('{"shortlist": 3}')
     flags = {"answer": np.array([False]), "progress": np.array([True])}
-    *steps, result = [json.loads(text(response["output"])) for response in responses("dig", inputs | flags)]
+    *steps, result = [json.loads(response["output"].item()) for response in responses("dig", inputs | flags)]
     assert steps[-1] == {"progress": {"stage": "reward", "done": 3, "total": 3}}
     assert 62.5 in result["frames_s"]
 
@@ -82,7 +82,7 @@ def test_the_server_checks_what_the_sdk_would_have(responses, model, inputs):
 def test_an_upload_must_have_no_gap_and_must_match_its_id(responses):
     def act(action, **arguments):
         inputs = {"action": strings(action), "arguments": strings(json.dumps(arguments))}
-        return json.loads(text(responses("videos", inputs)[0]["output"]))
+        return json.loads(responses("videos", inputs)[0]["output"].item())
 
     upload_id = act("offer", video_id="1" * 32, name="x")["upload_id"]
     act("write", upload_id=upload_id, offset=0, base64="AAAA")

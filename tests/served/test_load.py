@@ -13,9 +13,7 @@ import pytest
 import tritonclient.grpc as triton
 
 from digvideo import AsyncClient, Client, DeadlineExceeded, ServerBusy, Token, VideoNotFound, local_server
-from digvideo_build import photos
-from digvideo_server.calls.tensors import strings
-from serving import DIGVIDEO, SAUCER, get, wait_until
+from serving import DIGVIDEO, SAUCER, get, strings, wait_until
 
 SLOW = {"method": "uniform", "frames": 89}  # most of a minute of the LMM's time
 QUICK = {"method": "uniform", "frames": 1, "max_tokens": 2}
@@ -129,7 +127,7 @@ def test_the_models_stop_when_a_request_is_given_up(server, client, fresh, metri
 
 
 @pytest.fixture(scope="module")
-def fresh(client, tmp_path_factory):
+def fresh(client, tmp_path_factory, photos):
     """A video that has no index, and whose frames the LMM has not seen."""
     path = tmp_path_factory.mktemp("fresh") / "fresh.mp4"
     photos.write_video(path, [("astronaut", 45), ("rocket", 45)])
@@ -190,13 +188,18 @@ def test_past_the_bound_a_question_is_refused_with_an_error_that_the_sdk_retries
         assert waiting.result().answer
 
 
+def open_files(server):
+    """Of the gateway and of Triton."""
+    launcher = psutil.Process(server.pid)
+    return sum(process.num_fds() for process in [launcher, *launcher.children()])
+
+
 def test_answers_that_are_given_up_before_their_first_token_leave_no_socket_open(server, client, fresh):
-    (triton_server,) = psutil.Process(server.pid).children()
-    before = triton_server.num_fds()
+    before = open_files(server)
     for frames in range(10, 15):
         with pytest.raises(DeadlineExceeded):
             client.ask(fresh, SAUCER, method="uniform", frames=frames, timeout_s=0.8)
-    wait_until(lambda: triton_server.num_fds() <= before, limit_s=10)
+    wait_until(lambda: open_files(server) <= before, limit_s=10)
 
 
 def test_clients_that_got_errors_leave_no_socket_open(server):
@@ -209,7 +212,6 @@ def test_clients_that_got_errors_leave_no_socket_open(server):
     async def many():
         await asyncio.gather(*(fail_and_go() for _ in range(16)))
 
-    (triton_server,) = psutil.Process(server.pid).children()
-    before = triton_server.num_fds()
+    before = open_files(server)
     asyncio.run(many())
-    wait_until(lambda: triton_server.num_fds() <= before, limit_s=10)
+    wait_until(lambda: open_files(server) <= before, limit_s=10)

@@ -6,15 +6,13 @@ import subprocess
 import pytest
 
 from digvideo import Client, InvalidRequest, local_server
-from digvideo_build import photos
-from digvideo_server.config import LOCAL
-from serving import DIGVIDEO, SAUCER, get
+from serving import DIGVIDEO, SAUCER, SMOLVLM, get
 
 COFFEE_S = 8, 12
 
 
 @pytest.fixture(scope="module")
-def file(tmp_path_factory):
+def file(tmp_path_factory, photos):
     path = tmp_path_factory.mktemp("videos") / "four.mp4"
     photos.write_video(path, [("rocket", 4), ("chelsea", 4), ("coffee", 4), ("coins", 4)])
     return path
@@ -49,7 +47,7 @@ def test_clipscore_replaces_the_lmms_reward_and_even_parts_replace_scenes(client
 def test_a_settings_file_names_a_separate_reward_model(client, file, tmp_path, free_port):
     with pytest.raises(InvalidRequest, match="no separate reward model"):
         client.select(file, SAUCER, reward_model="reward")
-    (tmp_path / "settings.toml").write_text(f'[reward]\nmodel = "{LOCAL.weights["lmm"].repo}"')
+    (tmp_path / "settings.toml").write_text(f'[reward]\nmodel = "{SMOLVLM}"')
     options = {"settings": tmp_path / "settings.toml", "metrics_port": (port := free_port())}
     with local_server(data_dir=tmp_path / "store", **options) as server, Client(server.address) as other:
         assert other.ask(file, SAUCER, ["Blue", "Red"], frames=1, shortlist=2).choice == 1

@@ -1,5 +1,6 @@
 """What an operator relies on: the key, probes, metrics, draining and the doctor."""
 
+import gzip
 import json
 import signal
 import subprocess
@@ -10,6 +11,7 @@ from threading import Event
 from urllib.error import HTTPError
 
 import grpc
+import numpy as np
 import pytest
 import tritonclient.grpc as triton
 from tritonclient.utils import InferenceServerException
@@ -22,7 +24,10 @@ KEY = "0123456789abcdef"
 
 def test_listening_beyond_loopback_needs_a_key(monkeypatch, tmp_path):
     monkeypatch.delenv("DIGVIDEO_API_KEY", raising=False)
-    with pytest.raises(InvalidRequest, match="needs a key"), local_server(host="0.0.0.0", data_dir=tmp_path):
+    with (
+        pytest.raises(InvalidRequest, match="needs a key"),
+        local_server(host="0.0.0.0", grpc_port=0, data_dir=tmp_path),
+    ):
         pass
 
 
@@ -40,8 +45,28 @@ def test_a_key_guards_the_data_and_leaves_probes_open(monkeypatch, tmp_path, fre
             get(*listing)
         assert "videos" in get(*listing, **{"digvideo-key": KEY})
         assert get(port, "/v2/health/ready") == ""
-        with grpc.insecure_channel(server.address) as channel:  # as Kubernetes probes
-            assert channel.unary_unary("/grpc.health.v1.Health/Check")(b"") == b"\x08\x01"  # SERVING
+        assert is_serving(server.address)
+
+
+def is_serving(address):
+    """As Kubernetes probes gRPC."""
+    with grpc.insecure_channel(address) as channel:
+        return {b"\x08\x01": True, b"\x08\x02": False}[
+            channel.unary_unary("/grpc.health.v1.Health/Check")(b"")
+        ]
+
+
+def test_a_key_from_a_windows_file_works_and_a_blank_one_opens_nothing(monkeypatch, tmp_path):
+    monkeypatch.setenv("DIGVIDEO_API_KEY", f"{KEY}\r")
+    with local_server(data_dir=tmp_path, store_only=True) as server:
+        for key in (None, KEY, f"{KEY}\r\n"):
+            with Client(server.address, api_key=key) as client:
+                assert client.list() == []
+    with pytest.raises(InvalidRequest, match="api_key has a character"):
+        Client(api_key="\N{ZERO WIDTH SPACE}" + KEY)
+    monkeypatch.setenv("DIGVIDEO_API_KEY", "\r")
+    with pytest.raises(InvalidRequest, match="16 or more"), local_server(data_dir=tmp_path):
+        pass
 
 
 @pytest.mark.parametrize(
@@ -53,6 +78,34 @@ def test_tritons_administrative_calls_are_closed(server, call):
         pytest.raises(InferenceServerException, match="restricted"),
     ):
         getattr(stock, call)()
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/v2/repository/index",
+        "/v2/logging",
+        "/v2/models/dig/trace/setting",
+        "/v2/models/..%2Frepository/index",
+        "/v2/models/dig%2Ftrace%2Fsetting%3F/infer",
+    ],
+)
+def test_they_are_closed_over_http_too(server, path):
+    with pytest.raises(HTTPError, match="404"):
+        get(server.http_port, path, b"{}")
+
+
+def test_stock_http_clients_get_binary_tensors_and_metadata(server):
+    pixels = np.zeros((1, 224, 224, 3), np.uint8)
+    sizes = {"name": "pixels", "shape": pixels.shape, "datatype": "UINT8"}
+    head = json.dumps({"inputs": [sizes | {"parameters": {"binary_data_size": pixels.size}}]}).encode()
+    headers = {"Inference-Header-Content-Length": len(head), "Content-Encoding": "gzip"}
+    reply = get(
+        server.http_port, "/v2/models/dinov2/infer", gzip.compress(head + pixels.tobytes()), **headers
+    )
+    assert json.loads(reply)["outputs"][0]["shape"] == [1, 384]
+    for path in ("", "/models/dig", "/models/dig/versions/1/config", "/models/stats"):
+        assert json.loads(get(server.http_port, f"/v2{path}"))
 
 
 def test_the_metrics_count_a_question(client, demo, metric):
@@ -77,7 +130,7 @@ def test_the_metrics_count_a_question(client, demo, metric):
 
 
 def test_the_log_has_each_requests_id_and_no_question(demo_file, tmp_path, capfd, monkeypatch):
-    monkeypatch.setenv("DIGVIDEO_API_KEY", KEY)  # which the server then needs for its own call to the LMM
+    monkeypatch.setenv("DIGVIDEO_API_KEY", KEY)
     question = "Summarise this zanzibar video."
     with local_server(data_dir=tmp_path, private=False) as server, Client(server.address) as client:
         result = client.ask(demo_file, question, frames=1, max_tokens=2)
@@ -87,23 +140,41 @@ def test_the_log_has_each_requests_id_and_no_question(demo_file, tmp_path, capfd
     assert f"request={result.request_id} call=dig outcome=ok" in log
     assert f"request={raised.value.request_id} call=dig outcome=InvalidRequest" in log
     assert "zanzibar" not in log
+    assert KEY not in log
 
 
-def test_sigterm_lets_a_running_question_finish_and_turns_new_ones_away(demo_file, tmp_path):
-    begun = Event()
+def test_sigterm_ends_readiness_lets_a_running_question_finish_and_turns_new_ones_away(
+    demo_file, tmp_path, free_port
+):
+    def readiness():
+        with triton.InferenceServerClient(server.address) as stock:
+            assert stock.is_server_live()
+            found = {stock.is_server_ready(), stock.is_model_ready("dig"), is_serving(server.address)}
+        for port in ports.values():
+            assert get(port, "/v2/health/live") == ""
+            for path in ("/v2/health/ready", "/v2/models/dig/ready"):
+                try:
+                    found.add(get(port, path) == "")
+                except HTTPError:
+                    found.add(False)
+        return found | {client.is_ready()}
+
+    begun, ports = Event(), {"http_port": free_port(), "metrics_port": free_port()}
     with (
-        local_server(data_dir=tmp_path, private=False) as server,
+        local_server(data_dir=tmp_path, private=False, **ports) as server,
         Client(
             server.address, retries=0, on_progress=lambda s: s.stage == "scenes" and begun.set()
         ) as client,
         ThreadPoolExecutor() as threads,
     ):
+        assert readiness() == {True}
         running = threads.submit(
             client.select, demo_file, "What colour are the eyes of the cat?", shortlist=2
         )
         assert begun.wait(120)
         server.process.send_signal(signal.SIGTERM)
         time.sleep(0.5)
+        assert readiness() == {False}
         with pytest.raises(ServerUnavailable, match="shutting down"):
             client.list()
         assert 62.5 in running.result().frames_s

@@ -33,7 +33,9 @@ def admits(server, tls):
 
 def test_tls_needs_a_client_that_trusts_the_certificate(issue, tmp_path):
     ours, other = issue("ours"), issue("other")
-    with local_server(data_dir=tmp_path, store_only=True, tls_cert=ours.cert, tls_key=ours.key) as server:
+    with local_server(
+        data_dir=tmp_path, store_only=True, grpc_port=0, tls_cert=ours.cert, tls_key=ours.key
+    ) as server:
         clients = Tls(ours.ca), Tls(other.ca), Tls(), None
         assert [admits(server, tls) for tls in clients] == [True, False, False, False]
 
@@ -41,7 +43,7 @@ def test_tls_needs_a_client_that_trusts_the_certificate(issue, tmp_path):
 def test_mutual_tls_needs_a_client_that_the_named_authority_signed(issue, tmp_path, monkeypatch):
     ours, staff, other = issue("ours"), issue("staff"), issue("other")
     files = {"tls_cert": ours.cert, "tls_key": ours.key, "tls_client_ca": staff.ca}
-    with local_server(data_dir=tmp_path, store_only=True, **files) as server:
+    with local_server(data_dir=tmp_path, store_only=True, grpc_port=0, **files) as server:
         clients = Tls(ours.ca, staff.cert, staff.key), Tls(ours.ca, other.cert, other.key), Tls(ours.ca), None
         assert [admits(server, tls) for tls in clients] == [True, False, False, False]
         for name, file in {"CA": ours.ca, "CERT": staff.cert, "KEY": staff.key}.items():
@@ -54,5 +56,8 @@ def test_files_that_cannot_work_are_refused_by_name(issue, tmp_path):
     with pytest.raises(InvalidRequest, match=r"missing\.pem"):
         Client(tls=Tls(tmp_path / "missing.pem"))
     for files in ({"tls_cert": ours.cert, "tls_key": other.key}, {"tls_client_ca": ours.ca}):
-        with pytest.raises(InvalidRequest, match="TLS needs"), local_server(data_dir=tmp_path, **files):
+        with (
+            pytest.raises(InvalidRequest, match="TLS needs"),
+            local_server(data_dir=tmp_path, grpc_port=0, **files),
+        ):
             pass

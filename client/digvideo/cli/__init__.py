@@ -1,4 +1,4 @@
-"""The `digvideo` command. Commands import what they need, so that `--help` loads nothing heavy."""
+"""The `digvideo` command. Commands import lazily, so that `--help` loads nothing heavy."""
 
 import io
 import signal

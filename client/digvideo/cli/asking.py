@@ -1,14 +1,15 @@
 """The commands for one question."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option, Typer
 
 from digvideo.cli import options as o
-
-if TYPE_CHECKING:
-    from digvideo import Client, Selection
+lazy from digvideo.cli.connect import connect
+lazy from digvideo.cli.display import ProgressBars, describe_selection, print_as_written
+lazy from digvideo.client import Client
+lazy from digvideo.wire import Selection
 
 commands = Typer()
 
@@ -33,9 +34,6 @@ def ask(
 ) -> None:
     """Answer a question about a video."""
     settings = o.checked_settings(locals())
-    from digvideo.cli.connect import connect
-    from digvideo.cli.display import ProgressBars, describe_selection, print_as_written
-
     with connect(server, video, bars := ProgressBars()) as client:
         if as_json:
             result = client.ask(video, question, options, timeout_s=timeout_s, **settings)
@@ -68,9 +66,6 @@ def select(
 ) -> None:
     """Choose the frames for a question, for a model of your own."""
     settings = o.checked_settings(locals())
-    from digvideo.cli.connect import connect
-    from digvideo.cli.display import ProgressBars, describe_selection
-
     with connect(server, video, bars := ProgressBars()) as client:
         if save:
             save.mkdir(parents=True, exist_ok=True)
@@ -83,7 +78,7 @@ def select(
         _write_report(client, selection, report)
 
 
-def _write_report(client: "Client", selection: "Selection", path: Path | None) -> None:
+def _write_report(client: Client, selection: Selection, path: Path | None) -> None:
     if path:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(client.report(selection), "utf-8")

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Literal
 
 from digvideo.cli.display import ProgressBars
+from digvideo.cli.listeners import is_listening, is_this_users
 from digvideo.client import Client
 from digvideo.files import existing_file, names_id, printable
-from digvideo.launch import local_server
-from digvideo.names import DEFAULT_ADDRESS
+from digvideo.names import DEFAULT_ADDRESS, GRPC_PORT
+lazy from digvideo.runtime.server import local_server
 
 
 @contextmanager
@@ -36,20 +37,25 @@ def connect(
 def find_server(
     address: str | None, files: Iterable[Path], store_only: bool = False
 ) -> Iterator[tuple[str, Literal[False] | None]]:
-    """The named server, or the one on the default port, or else a private one; and a client's `tls`.
+    """The named server, or this user's on the default port, or else a private one; and a client's `tls`.
 
     A private server reads `files` where they lie. With `store_only` it loads no model.
     """
-    if address or _default_server_is_ready():
+    if address or _own_server_is_ready():
         yield address or DEFAULT_ADDRESS, None
         return
-    if sys.stderr.isatty():
+    if is_listening(GRPC_PORT):
+        advice = f"to use the one on port {GRPC_PORT}, set DIGVIDEO_SERVER={DEFAULT_ADDRESS}"
+        print(f"Starting a private server; {advice}", file=sys.stderr)
+    elif sys.stderr.isatty():
         print("No server is running; starting one for this command", file=sys.stderr)
     media = [printable(file.resolve()) for file in files if os.path.isfile(file)]  # noqa: PTH113
     with local_server(media=media, store_only=store_only) as server:
         yield server.address, False
 
 
-def _default_server_is_ready() -> bool:
+def _own_server_is_ready() -> bool:
+    if not is_this_users(GRPC_PORT):  # anyone may listen there, and would get the video and the key
+        return False
     with Client(DEFAULT_ADDRESS) as client:
         return client.is_ready()

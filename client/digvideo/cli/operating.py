@@ -11,6 +11,10 @@ from typer import Option, Typer
 from digvideo import names
 from digvideo.cli import options as o
 from digvideo.errors import ServerError
+lazy from digvideo.cli.connect import connect
+lazy from digvideo.cli.display import describe_check
+lazy from digvideo.doctor import examine
+lazy from digvideo.runtime.server import local_server
 
 commands = Typer()
 Port = Annotated[int, Option(min=1, max=65535)]
@@ -58,8 +62,6 @@ def serve(
 ) -> None:
     """Run a server until it is interrupted."""
     given = {name: value for name, value in locals().items() if value is not None}
-    from digvideo.launch import local_server
-
     with local_server(**given, private=False) as server:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # how a service manager asks; not a failure
         print(f"Ready: gRPC on {host}:{grpc_port}, HTTP on {names.LOOPBACK}:{http_port}", file=sys.stderr)
@@ -69,10 +71,6 @@ def serve(
 @commands.command()
 def doctor(server: o.Server = None, as_json: o.Json = False) -> None:
     """Check each model of a deployment, and ask it a question whose answer is known."""
-    from digvideo.cli.connect import connect
-    from digvideo.cli.display import describe_check
-    from digvideo.doctor import examine
-
     with connect(server) as client:
         checks = list(examine(client))
     print(json.dumps([c.model_dump() for c in checks]) if as_json else "\n".join(map(describe_check, checks)))

@@ -1,14 +1,14 @@
 """The arguments that commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import Annotated, Any, cast
 
 from typer import Argument, BadParameter, Option
 
 from digvideo import names
-
-if TYPE_CHECKING:
-    from digvideo.async_client import SettingsArguments
+lazy from digvideo import wire
+lazy from digvideo.async_client import SettingsArguments
+lazy from digvideo.evaluation.variants import parse_settings
 
 
 def _html_file(path: Path | None) -> Path | None:
@@ -44,11 +44,8 @@ Server = Annotated[
 Json = Annotated[bool, Option("--json", help="Print one JSON value.")]
 
 
-def checked_settings(arguments: dict[str, Any]) -> "SettingsArguments":
+def checked_settings(arguments: dict[str, Any]) -> SettingsArguments:
     """The settings among a command's arguments, checked before any server is started for them."""
-    from digvideo import wire
-    from digvideo.evaluation.variants import parse_settings
-
     if "question" in arguments:
         wire.Question.checked({"question": arguments["question"], "options": arguments["options"] or ()})
     given = {name: value for name, value in arguments.items() if name in wire.Settings.model_fields}

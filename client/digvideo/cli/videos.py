@@ -5,6 +5,8 @@ import json
 from typer import Typer
 
 from digvideo.cli import options as o
+lazy from digvideo.cli.connect import connect
+lazy from digvideo.cli.display import describe_index, print_videos
 
 commands = Typer()
 
@@ -12,9 +14,6 @@ commands = Typer()
 @commands.command()
 def add(video: o.Video, method: o.Method = "dig", server: o.Server = None, as_json: o.Json = False) -> None:
     """Upload a video and index it."""
-    from digvideo.cli.connect import connect
-    from digvideo.cli.display import describe_index
-
     with connect(server, video) as client:
         indexed = client.add(video, method=method)
     print(indexed.model_dump_json() if as_json else describe_index(indexed))
@@ -23,9 +22,6 @@ def add(video: o.Video, method: o.Method = "dig", server: o.Server = None, as_js
 @commands.command("list")
 def list_videos(server: o.Server = None, as_json: o.Json = False) -> None:
     """List the stored videos, and the space that they take."""
-    from digvideo.cli.connect import connect
-    from digvideo.cli.display import print_videos
-
     with connect(server, store_only=True) as client:
         videos = client.list()
     if as_json:
@@ -37,8 +33,6 @@ def list_videos(server: o.Server = None, as_json: o.Json = False) -> None:
 @commands.command()
 def remove(video_id: str, server: o.Server = None, as_json: o.Json = False) -> None:
     """Delete a stored video and its indexes; never your own file."""
-    from digvideo.cli.connect import connect
-
     with connect(server, store_only=True) as client:
         client.remove(video_id)
     print(json.dumps({"video_id": video_id}) if as_json else f"Removed {video_id}")

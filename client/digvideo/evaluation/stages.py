@@ -38,7 +38,7 @@ def judge_coverage(client: Client, cases: Sequence[Case], method: Method) -> Cov
     for source, name in {case.row.source: case.row.video for case in cases if case.row.video}.items():
         try:
             videos.append(client.add(source, method=method))
-        except (ServerUnavailable, AccessDenied):
+        except ServerUnavailable, AccessDenied:
             raise
         except DigvideoError as error:
             failures[name] = str(error)

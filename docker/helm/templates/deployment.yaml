@@ -54,11 +54,11 @@ spec:
             - { name: metrics, containerPort: 8002 }
           resources: {{ toJson (merge (dict "limits" (dict "nvidia.com/gpu" .Values.gpus)) .Values.resources) }}
           securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: [ALL] } }
-          {{- /* A gRPC probe cannot speak TLS. The port opens only when the models are warm. */}}
-          {{- $probe := ternary "grpc" "tcpSocket" (empty .Values.tls.secret) }}
-          startupProbe: { {{ $probe }}: { port: 8001 }, periodSeconds: 10, failureThreshold: {{ mul .Values.startupMinutes 6 }} }
-          readinessProbe: { {{ $probe }}: { port: 8001 }, periodSeconds: 5, timeoutSeconds: 5 }
-          livenessProbe: { {{ $probe }}: { port: 8001 }, periodSeconds: 20, timeoutSeconds: 10 }
+          {{- /* On the metrics port, because a gRPC probe cannot speak TLS. It opens when the models are warm. */}}
+          startupProbe:
+            { httpGet: { port: metrics, path: /v2/health/ready }, periodSeconds: 10, timeoutSeconds: 5, failureThreshold: {{ mul .Values.startupMinutes 6 }} }
+          readinessProbe: { httpGet: { port: metrics, path: /v2/health/ready }, periodSeconds: 5, timeoutSeconds: 5 }
+          livenessProbe: { httpGet: { port: metrics, path: /v2/health/live }, periodSeconds: 20, timeoutSeconds: 10 }
           lifecycle:
             preStop:
               exec: { command: [sleep, "10"] } # until the Service has stopped sending new clients

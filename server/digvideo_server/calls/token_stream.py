@@ -1,4 +1,4 @@
-"""Text from an LMM as it is written, through the server's own HTTP endpoint on loopback.
+"""Text from an LMM as it is written, through Triton's own HTTP socket.
 
 BLS cannot do this safely. Its response iterator waits for the GIL while it holds the lock that the next
 response needs, so one stream and one new call can deadlock a model's process (2.51 to 26.01). Closing
@@ -7,16 +7,15 @@ the connection also stops vLLM, which a BLS caller cannot before 25.04.
 
 import asyncio
 import json
-import os
 from collections.abc import Callable
 from typing import Any
 
 import aiohttp
 
 from digvideo.errors import ServerError, from_wire
-from digvideo.names import KEY_HEADER, KEY_VARIABLE, LOOPBACK
 from digvideo_server import telemetry
 from digvideo_server.config import Config
+from digvideo_server.sockets import TRITON_SOCKETS
 
 Json = dict[str, Any]
 
@@ -25,13 +24,16 @@ async def generate(config: Config, model: str, inputs: Json, on_response: Callab
     wanted = True
 
     async def read() -> None:
-        async with aiohttp.request(
-            "POST",
-            f"http://{LOOPBACK}:{config.http_port}/v2/models/{model}/generate_stream",
-            json=inputs | {"stream": True, "id": telemetry.trace().ticket},
-            headers={KEY_HEADER: os.environ.get(KEY_VARIABLE, "")},
-            timeout=aiohttp.ClientTimeout(total=None),
-        ) as reply:
+        async with (
+            aiohttp.UnixConnector(str(TRITON_SOCKETS["http"])) as connector,
+            aiohttp.request(
+                "POST",
+                f"http://triton/v2/models/{model}/generate_stream",
+                json=inputs | {"stream": True, "id": telemetry.trace().ticket},
+                connector=connector,
+                timeout=aiohttp.ClientTimeout(total=None),
+            ) as reply,
+        ):
             async for line in reply.content:
                 if not wanted:
                     return

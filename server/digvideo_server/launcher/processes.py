@@ -2,31 +2,56 @@
 
 import ctypes
 import os
+import shutil
 import signal
+import subprocess
 import sys
+import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import psutil
 
 _PR_SET_CHILD_SUBREAPER = 36
+_ONCE_INPUT_ENDS = 'read _; kill -KILL "-$1"; rm -rf "$2" /dev/shm/"${2##*/}"_*'
+
+
+class Drain(SystemExit):
+    """Stop, but let running requests finish first."""
+
+
+def stop_when_told() -> None:
+    """From now on, SIGTERM or a line on stdin raises Drain, and the end of stdin raises SystemExit."""
+    signal.signal(signal.SIGTERM, _drain)
+    signal.signal(signal.SIGHUP, _stop)
+    threading.Thread(target=_signal_as_stdin_says, daemon=True).start()
 
 
 @contextmanager
-def owning_descendants() -> Iterator[None]:
-    """Raises SystemExit on SIGTERM or when stdin closes. On the way out it ends all that was started."""
+def guarded_folder() -> Iterator[Path]:
+    """A private folder for one server. On the way out it goes, with every process that we started.
+
+    If we are killed, a shell that outlives us for a moment does that.
+    """
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1)  # orphans become our children, not init's
-    signal.signal(signal.SIGTERM, _exit_once)
-    threading.Thread(target=_terminate_when_stdin_closes, daemon=True).start()
-    try:
-        yield
-    finally:
-        kill_descendants()
+    # A socket's path holds 107 bytes, and Triton's Python takes names to be ASCII.
+    usable = len(parent := tempfile.gettempdir()) < 64 and parent.isascii()
+    folder = Path(tempfile.mkdtemp(prefix="digvideo-", dir=parent if usable else "/tmp"))
+    guard = ["/bin/sh", "-c", _ONCE_INPUT_ENDS, "guard", str(os.getpid()), str(folder)]
+    with subprocess.Popen(guard, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, process_group=0):
+        try:
+            yield folder
+        finally:
+            kill_descendants()
+            for region in Path("/dev/shm").glob(f"{folder.name}_*"):
+                region.unlink(missing_ok=True)  # Triton does so only when it stops gracefully
+            shutil.rmtree(folder)
 
 
 def kill_descendants() -> None:
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    _ignore(signal.SIGTERM, signal.SIGHUP)
     while descendants := psutil.Process().children(recursive=True):
         for process in descendants:
             with suppress(psutil.NoSuchProcess):
@@ -53,11 +78,24 @@ def all_alive(processes: list[psutil.Process]) -> bool:
         return False
 
 
-def _exit_once(*_: object) -> None:
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a second signal must not cut the clean-up short
-    sys.exit()
+def _drain(*_: object) -> None:
+    _ignore(signal.SIGTERM)
+    raise Drain
 
 
-def _terminate_when_stdin_closes() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+def _stop(*_: object) -> None:
+    _ignore(signal.SIGTERM, signal.SIGHUP)
+    raise SystemExit
+
+
+def _ignore(*signals: signal.Signals) -> None:
+    """So that no second signal cuts the clean-up short."""
+    for number in signals:
+        signal.signal(number, signal.SIG_IGN)
+
+
+def _signal_as_stdin_says() -> None:
+    main = threading.main_thread().ident or 0
+    while os.read(sys.stdin.fileno(), 64):
+        signal.pthread_kill(main, signal.SIGTERM)
+    signal.pthread_kill(main, signal.SIGHUP)

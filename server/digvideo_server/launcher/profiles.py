@@ -28,7 +28,6 @@ def local_config(launch: Launch) -> Config:
         data_dir=Path(data_dir).resolve(),
         cache_dir=cache_dir().resolve(),
         media=tuple(path.resolve() for path in launch.media),
-        http_port=launch.http_port,
         request_limit=launch.max_requests,
         quota_bytes=launch.quota_gb and round(launch.quota_gb * 1e9),
         store_only=launch.store_only,

@@ -12,10 +12,12 @@ from pathlib import Path
 
 from digvideo.errors import ServerUnavailable
 from digvideo.launch import Launch
-from digvideo.names import LOOPBACK
+from digvideo.names import KEY_VARIABLE
 from digvideo_server import tickets
 from digvideo_server.config import Config
+from digvideo_server.gateway.run import Gateway
 from digvideo_server.launcher import command, processes
+from digvideo_server.sockets import TRITON_SOCKETS
 from digvideo_server.store.sweep import sweep
 
 _EXIT_S = 20
@@ -28,38 +30,36 @@ def supervise(
     argv: list[str],
     environment: dict[str, str],
     folder: Path,
-    ports: dict[str, int],
+    gateway: Gateway,
 ) -> None:
     """Raises once Triton is gone."""
-    log = config.cache_dir / "server.log" if launch.private else None
-    host = LOOPBACK if launch.host.is_unspecified else str(launch.host)
-    address, log_place = f"{host}:{ports['grpc']}", f"in {log}" if log else "above"
-    endpoints = [(LOOPBACK if name == "http" else host, port) for name, port in ports.items()]
+    log_place = f"in {launch.log}" if launch.log else "above"
+    sockets = [folder / path for path in TRITON_SOCKETS.values()]
     with ExitStack() as stack:
-        stack.callback(_remove_shared_memory, folder)
-        scratch, scratch_before = stack.enter_context(ExitStack()), _scratch_folders()
-        stack.callback(processes.kill_descendants)
-        output = stack.enter_context(log.open("w")) if log else sys.stderr
+        scratch_before = _scratch_folders()
+        output = stack.enter_context(launch.log.open("a")) if launch.log else sys.stderr
         environment = command.ENVIRONMENT | os.environ | environment
+        environment.pop(KEY_VARIABLE, None)  # only the gateway needs it
         triton = subprocess.Popen(
             argv, env=environment, cwd=folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output
         )
         threading.Thread(target=_keep_sweeping, args=[config.data_dir], daemon=True).start()
-        while not all(map(_listens, endpoints)):  # Triton listens only once all models are loaded and warm
+        while not all(map(_listens, sockets)):  # Triton listens only once all models are loaded and warm
             if not processes.all_alive(processes.vital(triton.pid)):
                 raise ServerUnavailable(f"Triton did not start; its log is {log_place}")
             time.sleep(0.1)
         if len(new := _scratch_folders() - scratch_before) == 1:  # then it is surely ours
-            scratch.callback(shutil.rmtree, new.pop(), ignore_errors=True)
-        vital = processes.vital(triton.pid)
+            stack.callback(shutil.rmtree, new.pop(), ignore_errors=True)
+        vital, serving = processes.vital(triton.pid), gateway.open()
         try:
-            print("ready", address, flush=True)
+            print("ready", gateway.address, flush=True)
             # Triton does not notice when a model's process or a vLLM engine dies: it stays ready, and
             # requests hang. Stopping is what fails the health check and gets the server restarted.
-            while processes.all_alive(vital):
+            while processes.all_alive(vital) and serving.is_alive():
                 time.sleep(0.5)
-        except SystemExit:
+        except processes.Drain:
             if not launch.private:
+                gateway.policy.draining = True
                 _drain(triton, folder / config.tickets_dir, launch.drain_s)
             raise
         raise ServerUnavailable(f"the server stopped, perhaps for lack of memory; its log is {log_place}")
@@ -71,23 +71,18 @@ def _keep_sweeping(data_dir: Path) -> None:
         time.sleep(_SWEEP_EVERY_S)
 
 
-def _listens(endpoint: tuple[str, int]) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(endpoint) == 0
+def _listens(path: Path) -> bool:
+    with socket.socket(socket.AF_UNIX) as probe:
+        return probe.connect_ex(str(path)) == 0
 
 
-def _drain(triton: "subprocess.Popen[bytes]", tickets_dir: Path, limit_s: float) -> None:
+def _drain(triton: subprocess.Popen[bytes], tickets_dir: Path, limit_s: float) -> None:
     tickets.drain(tickets_dir, limit_s)
     triton.terminate()
     with suppress(subprocess.TimeoutExpired):
         triton.wait(_EXIT_S)
 
 
-# Triton removes these two itself only when it stops gracefully.
 def _scratch_folders() -> set[Path]:
+    """Triton removes its own only when it stops gracefully."""
     return set(Path("/tmp").glob("python_env_*"))
-
-
-def _remove_shared_memory(folder: Path) -> None:
-    for region in Path("/dev/shm").glob(f"{folder.name}_*"):
-        region.unlink(missing_ok=True)

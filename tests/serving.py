@@ -1,4 +1,4 @@
-"""Helpers for tests that watch or harm a server of their own."""
+"""Helpers for tests that call, watch or harm a server."""
 
 import sys
 import time
@@ -6,13 +6,19 @@ import urllib.request
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import numpy as np
 import psutil
 
-from digvideo import ServerUnavailable, local_server
+import digvideo
 
 DIGVIDEO = Path(sys.executable).with_name("digvideo")
+SMOLVLM = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 SAUCER = "What colour is the saucer under the cup of coffee?"
 IS_IT_A_CAT = "<|im_start|>User:<image>Is this a cat? Answer Yes or No.<end_of_utterance>\nAssistant:"
+
+
+def strings(*values):
+    return np.array([value.encode() if isinstance(value, str) else value for value in values], object)
 
 
 def get(port, path, data=None, **headers):
@@ -40,9 +46,9 @@ def doomed_server(**options):
 
     stopped = False
     try:
-        with local_server(**options) as server:
+        with digvideo.local_server(**options) as server:
             yield server.address, kill
             stopped = True
-    except ServerUnavailable:
+    except digvideo.ServerUnavailable:
         if not stopped:  # then it is the test's own failure, and not the launcher's report
             raise
