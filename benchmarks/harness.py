@@ -1,6 +1,7 @@
 """What the benchmarks share: a fresh server, a watch on its memory, and a clock."""
 
 import json
+import subprocess
 import sys
 import tempfile
 import threading
@@ -34,7 +35,7 @@ class Bench:
 @contextmanager
 def fresh_server(instant=False, data_dir=None, **options):
     """A default server, by default with an empty store. Files are uploaded, as to a remote one."""
-    stop, launcher = threading.Event(), [sys.executable, str(Path(__file__).with_name("instant.py"))]
+    stop, launcher = threading.Event(), [Path(__file__).with_name("instant.py")]
     with (
         mock.patch("digvideo.launch.LAUNCHER", launcher) if instant else nullcontext(),
         tempfile.TemporaryDirectory() as empty,
@@ -55,6 +56,16 @@ def _watch(bench, stop):
     while not stop.wait(0.5):
         with suppress(psutil.NoSuchProcess):
             bench.peak_gb = max(bench.peak_gb, bench.resident_gb())
+
+
+def on_the_servers_python(*arguments):
+    return subprocess.check_output([sys.executable, "-m", "digvideo.runtime", *map(str, arguments)], text=True)
+
+
+def write_one_second(path):
+    code = "import sys; from digvideo_build import photos; photos.write_video(sys.argv[1], [('moon', 1)])"
+    on_the_servers_python("-c", code, path)
+    return path
 
 
 def timed(function, *arguments, **options):

@@ -10,8 +10,7 @@ from contextlib import aclosing
 from pathlib import Path
 
 from digvideo import AsyncClient, DigvideoError, Token
-from digvideo_build import photos
-from harness import fresh_server
+from harness import fresh_server, write_one_second
 
 ROUNDS, REQUESTS, CLIENTS = 8, 250, 8
 QUESTIONS = ["Where is the cat?", "What colour is the saucer?", "Which flag is behind the astronaut?"]
@@ -83,7 +82,7 @@ def holdings(bench):
 if __name__ == "__main__":
     chance, outcomes = random.Random(0), Counter()
     with fresh_server() as bench, tempfile.TemporaryDirectory() as folder:
-        photos.write_video(Path(folder, "clip.mp4"), [("moon", 1)])
+        write_one_second(Path(folder, "clip.mp4"))
         video = bench.client.add(bench.client.make_demo())
         print("requests  memory MB  /dev/shm MB  threads  files  processes")
         for done in range(1, ROUNDS + 1):

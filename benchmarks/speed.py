@@ -16,9 +16,8 @@ from statistics import mean, median
 import av
 
 from boundaries import describe_boundaries
-from digvideo_build import photos
 from footage import join
-from harness import fresh_server, timed, truth_of
+from harness import fresh_server, timed, truth_of, write_one_second
 from interfaces import DIGVIDEO, time_calls
 
 GLOBAL = ["Summarise the video.", "What is this video about?", "What kind of video is this?"]
@@ -45,8 +44,7 @@ def decode_only(path):
 def baseline(path, cases, store):
     """Its classifier runs, but its verdict is overruled: a small LMM calls many questions global."""
     with fresh_server(data_dir=store) as bench:
-        photos.write_video(warm_up := store / "warm-up.mp4", [("moon", 1)])
-        bench.client.add(warm_up, method="paper")  # loads its encoder
+        bench.client.add(write_one_second(store / "warm-up.mp4"), method="paper")  # loads its encoder
         index_s, video = timed(bench.client.add, path, method="paper")
         classify_s, _ = timed(bench.client.classify, cases[0]["question"], method="paper")
         (cold_s, cold), (warm_s, warm) = (

@@ -2,7 +2,6 @@
 # 26.01 holds vLLM 0.13.0, the version that the tests have run.
 ARG NGC=26.01
 
-FROM python:3.15-slim-bookworm AS python
 FROM nvcr.io/nvidia/tritonserver:${NGC}-py3 AS full
 FROM nvcr.io/nvidia/tritonserver:${NGC}-vllm-python-py3
 
@@ -14,22 +13,35 @@ RUN --mount=from=full,target=/full \
     && cp -a --update=none libnvinfer* libnvonnxparser* libcudnn* /usr/lib/x86_64-linux-gnu/ \
     && ldconfig
 
-# The constraints keep the packages that vLLM and Triton were built against. The TensorRT bindings
-# follow the library in the image, which both builds the engine and runs it.
+# The server runs on NGC's own Python, where vLLM lives. The constraints keep the packages that vLLM and
+# Triton were built against. The TensorRT bindings follow the library in the image, which both builds the
+# engine and runs it.
 RUN --mount=target=/source \
     pip list --format=freeze \
         | grep -iE '^(numpy|torch|transformers|tokenizers|huggingface.hub|pydantic|vllm)==' > /tmp/keep.txt \
     && tensorrt=$(readlink -f /usr/lib/x86_64-linux-gnu/libnvinfer.so.10 | sed 's/.*\.so\.//') \
     && pip install --no-cache-dir --break-system-packages --constraint /tmp/keep.txt \
-        "/source[server]" "tensorrt-cu13-bindings==${tensorrt}.*" \
+        --requirement /source/client/digvideo/runtime/specs/server.txt "tensorrt-cu13-bindings==${tensorrt}.*" \
     && rm /tmp/keep.txt
+ENV DIGVIDEO_SERVER_PYTHON=/usr/bin/python3
+
+# The command runs on Python 3.15, which stays off PATH.
+COPY --from=mambaorg/micromamba:2 /bin/micromamba /usr/local/bin/
+RUN --mount=target=/source \
+    micromamba create --yes --root-prefix /tmp/mamba --prefix /opt/digvideo \
+        --channel conda-forge python=3.15 pip \
+    && env -u PIP_CONSTRAINT /opt/digvideo/bin/pip install --no-cache-dir /source \
+    && ln -s /opt/digvideo/bin/digvideo /usr/local/bin/ \
+    && rm -r /tmp/mamba
 
 # Fail here, and not on the operator's GPU, if anything is missing. The driver comes at run time.
 RUN ! ldd /opt/tritonserver/backends/tensorrt/libtriton_tensorrt.so \
         /opt/tritonserver/backends/onnxruntime/libtriton_onnxruntime.so \
         /opt/tritonserver/backends/onnxruntime/libonnxruntime_providers_cuda.so \
         | grep 'not found' | grep -v -e libcuda.so -e libtritonserver.so -e libonnxruntime \
-    && python3 -c "import digvideo_build.engine, digvideo_server.launcher.run"
+    && DIGVIDEO_CACHE_DIR=/tmp/check /opt/digvideo/bin/python -m digvideo.runtime \
+        -c "import digvideo_build.engine, digvideo_server.gateway.http_ports, digvideo_server.launcher.run" \
+    && rm -r /tmp/check
 
 RUN useradd --uid 10001 --create-home digvideo && install -d -o digvideo /store /engines /weights
 COPY docker/settings /etc/digvideo
