@@ -188,3 +188,13 @@ def test_the_doctor_checks_each_model_and_a_known_answer_and_leaves_no_video(ser
     assert {"dinov2", "siglip", "sentence", "lmm", "first question"} <= set(checks)
     assert {"index", "reward", "answer"} <= set(checks["repeat question"]["timings_s"])
     assert client.list() == before
+
+
+def test_a_server_runs_from_folders_with_any_names(server_python, tmp_path, monkeypatch):
+    (folder := tmp_path / "józef k" / ("long" * 20)).mkdir(parents=True)
+    (folder / "python").symlink_to(server_python.program.parents[1])
+    monkeypatch.setenv("DIGVIDEO_SERVER_PYTHON", str(folder / "python" / "bin" / server_python.program.name))
+    for variable in ("DIGVIDEO_CACHE_DIR", "DIGVIDEO_DATA_DIR", "TMPDIR"):
+        monkeypatch.setenv(variable, str(folder))
+    with local_server(store_only=True) as server, Client(server.address) as client:
+        assert client.list() == []

@@ -2,9 +2,9 @@
 
 import os
 import shutil
+import subprocess
 import sys
 import sysconfig
-import venv
 from importlib import metadata
 from pathlib import Path
 
@@ -41,7 +41,9 @@ def _copy_python_backend(triton: Path, target: Path) -> None:
 
 def _mirror_environment(target: Path) -> Path:
     """This environment under ASCII names, without which Triton's Python cannot start (see paths.py)."""
-    venv.create(target, symlinks=True)
+    (base := target.with_name("base")).symlink_to(sys.base_prefix)
+    python = base / "bin" / f"python{sysconfig.get_python_version()}"
+    subprocess.check_call([python, "-I", "-m", "venv", "--without-pip", target])
     links = {target / f"path{n}": Path(entry) for n, entry in enumerate(sys.path)}
     for link, entry in links.items():
         link.symlink_to(entry.absolute())
