@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from digvideo_server.arrays import Floats, Indices
-from digvideo_server.method.sample import frames_at
+from digvideo_server.method.sample import RunningClock, ticks, tile
 
 AKS_FPS, QFRAME_CANDIDATES = 1, 128
 # The defaults of the two methods' released code.
@@ -18,13 +18,14 @@ def clip_score(similarities: Floats) -> Floats:
 
 
 def fixed_rate(shown_s: Floats, duration_s: float, fps: float) -> Floats:
-    return np.unique(frames_at(shown_s, np.arange(0, duration_s, 1 / fps)))
+    return np.unique(ticks(shown_s, duration_s, fps))
 
 
 def even_edges(shown_s: Floats, duration_s: float, count: int | None, fps: float | None) -> Floats:
     """Equal parts in place of scenes: so many, or so many a second. Each holds at least one frame."""
-    starts_s = np.linspace(0, duration_s, count or math.ceil(duration_s * (fps or 0)), endpoint=False)
-    return np.union1d(frames_at(shown_s, starts_s), np.array([duration_s]))
+    clock = RunningClock(shown_s, duration_s, least_held_s=1 / (fps or 1))
+    starts_s = np.linspace(0, clock.total_s, count or math.ceil(clock.total_s * (fps or 0)), endpoint=False)
+    return tile(shown_s, duration_s, clock.frames_at(starts_s))
 
 
 def aks(similarities: Floats, budget: int) -> Indices:

@@ -51,6 +51,24 @@ def test_even_parts_and_a_fixed_rate_repeat_no_frame():
     assert fixed_rate(SHOWN_S, 10, 50).tolist() == SHOWN_S.tolist()
 
 
+def test_even_parts_and_a_fixed_rate_pass_over_a_lead_in_and_a_pause():
+    shown_s = np.append(np.arange(100, 108), np.arange(7200, 7208)).astype(float)
+    assert even_edges(shown_s, 7208, 4, None).tolist() == [0, 104, 7200, 7204, 7208]
+    assert even_edges(shown_s, 7208, None, 0.5).tolist() == [
+        0,
+        101,
+        103,
+        105,
+        107,
+        7200,
+        7202,
+        7204,
+        7206,
+        7208,
+    ]
+    assert fixed_rate(shown_s, 7208, 1).tolist() == shown_s.tolist()
+
+
 def test_loc_and_glc_follow_the_papers_formulas():
     assert coverage.neighbours(SHOWN_S, np.array([1.0, 4, 7]))[1].tolist() == [2.5, 3.5, 4.5, 5.5]
     x, y, z = np.eye(3)

@@ -1,8 +1,9 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from digvideo_server.method.sample import choose_frames, frames_at, widen
+from digvideo_server.method.sample import choose_frames, frames_at, middles, ticks, tile, widen
 
 EDGES_S = np.array([0, 1, 3, 6, 10, 15, 21, 28, 36.0])
 SHOWN_S = np.arange(360) / 10
@@ -34,6 +35,34 @@ def test_a_budget_above_the_frames_there_are_gives_each_frame_once():
 
 def test_a_held_frame_is_on_screen_until_the_next():
     assert frames_at(np.array([0, 1, 60.0]), np.array([0, 0.99, 1, 59, 70])).tolist() == [0, 0, 1, 1, 60]
+
+
+def test_before_the_picture_starts_its_first_frame_stands_in():
+    assert frames_at(SHOWN_S + 12, np.array([0, 11.9, 12.1])).tolist() == [12, 12, 12.1]
+
+
+def test_the_lead_in_belongs_to_the_first_scene_and_gets_no_frames():
+    late_s = SHOWN_S + 12
+    assert tile(late_s, 48, np.array([12, 18.0])).tolist() == [0, 18, 48]
+    assert middles(late_s, np.array([0, 18, 48.0])).tolist() == [15, 33]
+    assert choose_frames(late_s, np.array([[0, 48.0]]), 3).tolist() == [18, 30, 42]
+    assert ticks(late_s, 48, fps=2).tolist() == late_s[::5].tolist()
+
+
+@given(st.integers(1, 359), st.floats(10.5, 1e5))
+def test_a_pause_of_any_length_costs_a_few_ticks_and_no_frames(resumed, pause_s):
+    shown_s = SHOWN_S + pause_s * (np.arange(360) >= resumed)
+    whole_s = np.array([[0, 36 + pause_s]])
+    assert len(ticks(shown_s, 36 + pause_s, fps=2)) <= 72 + 4
+    chosen = np.searchsorted(shown_s, choose_frames(shown_s, whole_s, 6))
+    np.testing.assert_allclose(chosen, [30, 90, 150, 210, 270, 330], atol=10)
+    assert np.searchsorted(shown_s, middles(shown_s, whole_s[0])) == pytest.approx(180, abs=6)
+
+
+@pytest.mark.parametrize("fps", [0.1, 2])
+def test_every_slide_that_is_held_for_long_gets_its_ticks(fps):
+    slides_s = np.array([0, 60, 660, 720.0])
+    assert np.unique(ticks(slides_s, 4000, fps), return_counts=True)[1].tolist() == [4, 4, 4, 4]
 
 
 @given(
