@@ -12,8 +12,12 @@ from PIL import Image
 
 from digvideo import Client, InvalidRequest, ServerUnavailable, UnreadableVideo, VideoNotFound, local_server
 from digvideo_build import photos
-from digvideo_server.video.timeline import scan
 from formats import FORMAT_FILES, FORMATS
+
+HARD_FILES = FORMATS.with_name("hard-files")
+HARD_CASES = json.loads((HARD_FILES / "cases.json").read_text()) if HARD_FILES.exists() else []
+# The others are question files, and videos in which a question's answer is hard to find.
+HARD_VIDEOS = [c for c in HARD_CASES if isinstance(c["right"], dict) and "question" not in c["right"]]
 
 
 def folder(server, video):
@@ -148,8 +152,10 @@ def test_a_store_of_a_later_format_is_refused_and_left_alone(server, tmp_path):
 
 def test_the_results_say_what_was_unreadable(client, make_video):
     path = make_video(("rocket", 5), ("brick", 5), ("chelsea", 5))
-    keyframe, content = scan(path).keyframes[1], bytearray(path.read_bytes())
-    content[keyframe["byte"] : keyframe["byte"] + keyframe["size"]] = bytes(int(keyframe["size"]))
+    with av.open(path) as container:
+        start, size = [(p.pos, p.size) for p in container.demux(video=0) if p.is_keyframe][1]
+    content = bytearray(path.read_bytes())
+    content[start : start + size] = bytes(size)
     path.write_bytes(content)
     video = client.add(path)
     result = client.ask(video, "What colour are the eyes of the cat?", frames=1)
@@ -186,9 +192,59 @@ def test_files_from_real_devices_can_be_added_and_asked_about(client, entry):
     )
     assert result.answer
     assert (0 <= result.frames_s[0] < video.duration_s, result.unreadable) == (True, [])
-    if "default stream is" not in entry["trait"]:  # the catalogue measured the first stream
+    if "default stream is" in entry["trait"]:  # the catalogue measured the first stream
+        assert f"default stream is {video.width}x{video.height}" in entry["trait"]
+    else:
         assert [video.width, video.height] == entry["display_size"]
         assert video.duration_s >= entry["last_pts_s"] - entry["first_pts_s"]
+
+
+@pytest.mark.parametrize("case", HARD_VIDEOS, ids=lambda case: case["file"])
+def test_hard_files_are_read_as_a_player_reads_them(client, case):
+    video, right = client.add(HARD_FILES / case["file"]), case["right"]
+    assert video.unreadable == []
+    assert len(video.scenes) <= right.get("max_scenes", 6)
+    if "duration_s" in right:
+        assert video.duration_s == pytest.approx(right["duration_s"], abs=0.2)
+    if "size" in right:
+        assert [video.width, video.height] == right["size"]
+    if "boundaries_s" in right:
+        assert [scene.start_s for scene in video.scenes[1:]] == pytest.approx(right["boundaries_s"], abs=0.5)
+    if colour := right.get("colour"):
+        (frame,) = client.frames(video, [colour["at_s"]])
+        assert np.abs(np.asarray(Image.open(io.BytesIO(frame.jpeg)), float) - colour["rgb"]).max() <= 5
+
+
+def write_shots(path, starts_s, size=(160, 120)):
+    """Four seconds of another photograph from each start."""
+    shots = [(name, 4) for name in ["chelsea", "rocket", "coffee"][: len(starts_s)]]
+    with av.open(path, "w") as output:
+        stream = output.add_stream("libx264", 5)
+        stream.cctx.width, stream.cctx.height = size
+        for number, photo in enumerate(photos.pictures(shots, (160, 120), fps=5)):
+            frame = av.VideoFrame.from_image(photo)
+            frame.pts = 5 * starts_s[number // 20] + number % 20
+            output.mux(stream.encode(frame))
+        output.mux(stream.encode())
+    return path
+
+
+@pytest.mark.parametrize("method", ["dig", "uniform"])
+def test_a_pause_of_hours_gets_no_scene_and_no_frame(client, tmp_path, method):
+    video = client.add(write_shots(tmp_path / "paused.mkv", [0, 7200, 7204]))
+    assert [scene.start_s for scene in video.scenes] == pytest.approx([0, 7200, 7204], abs=0.3)
+    frames_s = client.select(video, "Summarise the video.", frames=3, method=method).frames_s
+    assert frames_s == pytest.approx([2, 7202, 7206], abs=0.7)
+
+
+@pytest.mark.parametrize("size", [(4096, 16), (16, 4096)], ids=str)
+@pytest.mark.parametrize("method", ["dig", "paper"])
+def test_a_thin_strip_can_be_asked_about(client, tmp_path, size, method):
+    path = write_shots(tmp_path / "ticker.mp4", [0], size)
+    result = client.ask(path, "What is it?", method=method, frames=1, max_tokens=2, query_type="localized")
+    assert result.answer
+    (frame,) = client.frames(path, result.frames_s)
+    assert Image.open(io.BytesIO(frame.jpeg)).size == size
 
 
 def test_a_change_at_the_top_of_portrait_video_is_a_new_scene(client, tmp_path):

@@ -6,9 +6,11 @@ from typing import cast
 import av
 import numpy as np
 from av.filter import Graph
-from av.video.reformatter import ColorPrimaries, ColorTrc
+from av.video.reformatter import ColorPrimaries
 
 from digvideo_server.arrays import Floats, Pixels
+from digvideo_server.video import matrices
+from digvideo_server.video.transfers import HLG, PQ, to_light
 
 _WHITE_NITS = 203  # HDR's reference white (ITU-R BT.2408)
 _KNEE = 0.5  # of white: darker than this is kept as it is
@@ -20,16 +22,22 @@ _BT2020_TO_BT709 = np.array(
 
 def to_rgb(frame: av.VideoFrame, width: int, height: int, interpolation: str = "BICUBIC") -> Pixels:
     def scaled(pixel_format: str) -> Floats:
-        small = frame.reformat(width, height, pixel_format, interpolation=interpolation, threads=1)
+        small = frame.reformat(width, height, pixel_format, matrix, interpolation=interpolation, threads=1)
         return cast(Floats, small.to_ndarray())
 
+    def signal() -> Floats:
+        if is_rare:
+            return matrices.to_rgb(frame, width, height, interpolation)
+        return scaled("rgb48le") / np.float32(65535)
+
     frame = _deinterlaced(frame) if frame.interlaced_frame else frame
-    if to_nits := {int(ColorTrc.SMPTE2084): _pq_nits, int(ColorTrc.ARIB_STD_B67): _hlg_nits}.get(
-        frame.color_trc
-    ):
-        light = to_nits(scaled("rgb48le") / np.float32(65535)) / _WHITE_NITS
+    is_rare, matrix = matrices.is_rare(frame), matrices.guess(frame)
+    if to_nits := {PQ: _pq_nits, HLG: _hlg_nits}.get(frame.color_trc):
+        light = to_nits(signal()) / _WHITE_NITS
         wide = frame.color_primaries != ColorPrimaries.BT709
         rgb = 255 * _roll_off((light @ _BT2020_TO_BT709.T).clip(min=0) if wide else light) ** (1 / 2.2)
+    elif is_rare:
+        rgb = 255 * signal()
     elif frame.format.has_palette or any(part.is_alpha for part in frame.format.components):
         rgba = scaled("rgba")
         rgb = rgba[..., :3] * (rgba[..., 3:] / np.float32(255))  # over black
@@ -53,19 +61,12 @@ def _deinterlaced(frame: av.VideoFrame) -> av.VideoFrame:
 
 
 def _pq_nits(signal: Floats) -> Floats:
-    """SMPTE ST 2084."""
-    root = signal ** (1 / 78.84375)
-    nits: Floats = 10_000 * ((root - 0.8359375).clip(min=0) / (18.8515625 - 18.6875 * root)) ** (
-        1 / 0.1593017578125
-    )
-    return nits
+    return 10_000 * to_light(signal, PQ)
 
 
 def _hlg_nits(signal: Floats) -> Floats:
     """ITU-R BT.2100, for a display of 1,000 nits."""
-    scene = np.where(
-        signal <= 0.5, signal**2 / 3, (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
-    )
+    scene = to_light(signal, HLG)
     nits: Floats = 1000 * (scene @ _BT2020_LUMA)[..., None] ** 0.2 * scene
     return nits
 

@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import batched, groupby
 from pathlib import Path
-from typing import TypeVar
 
-import av
 import numpy as np
 
 from digvideo.wire import Segment
@@ -14,10 +13,10 @@ from digvideo_server.arrays import Floats
 from digvideo_server.concurrency import map_bounded
 from digvideo_server.video import picture, reader
 from digvideo_server.video.runs import Run, plan
-from digvideo_server.video.timeline import Timeline, scan
+from digvideo_server.video.scan import scan
+from digvideo_server.video.timeline import Timeline
 from digvideo_server.video.workers import INDEXING, QUICK, WORKERS, Pool
 
-T = TypeVar("T")
 _RUNS_PER_JOB, _FRAMES_WORTH_A_RUN = 16, 16
 _ROUGH_FROM_SIDE, _ROUGH_UP_TO_GOP = 640, 300
 # Time limits, far above what a healthy file needs.
@@ -45,14 +44,10 @@ class VideoFile:
         """In software: for a few scattered frames, setting up a hardware decoder is the larger cost."""
         convert = partial(picture.as_jpeg, display=self.timeline.display, max_pixels=max_pixels)
         distinct_s, places = np.unique(frames_s, return_inverse=True)
-        # Frames close together make one run, which would leave all their converting to one worker.
-        shares_s = np.array_split(distinct_s, min(len(distinct_s) // _FRAMES_WORTH_A_RUN, WORKERS) or 1)
-        runs = [run for share_s in shares_s for run in plan(self.timeline, share_s)]
+        runs = plan(self.timeline, distinct_s, min(len(distinct_s) // _FRAMES_WORTH_A_RUN, WORKERS) or 1)
         # Two jobs each, so that none waits long for another.
-        step = min(len(runs) // (2 * WORKERS), _RUNS_PER_JOB) or 1
-        jobs = [runs[i : i + step] for i in range(0, len(runs), step)]
-        parts = await map_bounded(lambda job: self._read(QUICK, job, convert, gpu=None), jobs, WORKERS)
-        jpegs = [jpeg for part, _ in parts for jpeg in part]
+        jobs = _jobs(runs, min(len(runs) // (2 * WORKERS), _RUNS_PER_JOB) or 1)
+        jpegs, _ = await self._read(QUICK, jobs, convert)
         return [jpegs[place] for place in places]
 
     async def samples(
@@ -61,25 +56,37 @@ class VideoFile:
         convert = partial(picture.as_sample, display=self.timeline.display, framing=framing)
         distinct_s, places = np.unique(frames_s, return_inverse=True)
         rough = framing.one_pass and self._may_decode_roughly()
-        samples, decoder = await self._read(INDEXING, plan(self.timeline, distinct_s), convert, gpu, rough)
-        return [samples[place] for place in places], decoder
+        jobs = _jobs(plan(self.timeline, distinct_s), len(distinct_s))
+        samples, decoders = await self._read(INDEXING, jobs, convert, gpu, rough)
+        return [samples[place] for place in places], decoders[0]
 
     def _may_decode_roughly(self) -> bool:
         """Its errors add up until the next keyframe, and show unless the picture is scaled well down."""
         gops = np.diff(self.timeline.keyframes["packet"], append=len(self.timeline.packets_s))
-        return bool(min(self.timeline.display.size) >= _ROUGH_FROM_SIDE and gops.max() <= _ROUGH_UP_TO_GOP)
+        return bool(min(self.timeline.display) >= _ROUGH_FROM_SIDE and gops.max() <= _ROUGH_UP_TO_GOP)
 
-    async def _read(
+    async def _read[T](
         self,
         pool: Pool,
-        runs: list[Run],
-        convert: Callable[[av.VideoFrame], T],
-        gpu: int | None,
+        jobs: list[list[Run]],
+        convert: Callable[[picture.Shown], T],
+        gpu: int | None = None,
         rough: bool = False,
-    ) -> tuple[list[T], reader.Decoder]:
-        pixels = sum(len(run.packets_s) for run in runs) * self.timeline.width * self.timeline.height
-        limit_s = _BASE_LIMIT_S + pixels / _SLOWEST_PIXELS_PER_S
-        job = partial(reader.read_preferring, gpu, self.path, runs, convert, rough)
-        decoded, decoder = await pool.run(job, limit_s)
-        self.damaged_s.update(decoded.damaged_s)
-        return decoded.pictures, decoder
+    ) -> tuple[list[T], list[reader.Decoder]]:
+        async def read(runs: list[Run]) -> tuple[reader.Decoded[T], reader.Decoder]:
+            pixels = sum(len(run.packets_s) for run in runs) * self.timeline.width * self.timeline.height
+            limit_s = _BASE_LIMIT_S + pixels / _SLOWEST_PIXELS_PER_S
+            lane = None if (gop := runs[0].long_gop) is None else hash(self.path) + gop
+            return await pool.run(
+                partial(reader.read_preferring, gpu, self.path, runs, convert, rough), limit_s, lane
+            )
+
+        parts = await map_bounded(read, jobs, WORKERS)
+        self.damaged_s.update(time_s for part, _ in parts for time_s in part.damaged_s)
+        return [one for part, _ in parts for one in part.pictures], [decoder for _, decoder in parts]
+
+
+def _jobs(runs: list[Run], most: int) -> list[list[Run]]:
+    """In order, and each long GOP's apart, since it has to go to the worker that is part-way through it."""
+    groups = groupby(runs, lambda run: run.long_gop)
+    return [list(job) for _, group in groups for job in batched(group, most)]

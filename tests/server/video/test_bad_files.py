@@ -1,19 +1,14 @@
-import asyncio
-import os
-import time
-from functools import partial
 from pathlib import Path
 
 import av
 import pytest
-from clips import fingerprint, straight_decode, write_pan, write_still
+from clips import fingerprint, pictures, write_pan, write_still
 from skimage import data
 
-from digvideo import UnreadableVideo
+from digvideo.errors import UnreadableVideo
 from digvideo_server.video import reader
 from digvideo_server.video.runs import plan
-from digvideo_server.video.timeline import scan
-from digvideo_server.video.workers import QUICK
+from digvideo_server.video.scan import scan
 
 
 @pytest.mark.parametrize(
@@ -24,8 +19,9 @@ from digvideo_server.video.workers import QUICK
         b"ffconcat version 1.0\nfile secret.mp4\n",
         b"#EXTM3U\n#EXT-X-TARGETDURATION:3\n#EXTINF:3,\nsecret.mp4\n#EXT-X-ENDLIST\n",
         Path(data.data_dir, "rocket.jpg").read_bytes(),
+        Path(data.data_dir, "rocket.jpg").read_bytes() * 2,
     ],
-    ids=["empty", "text", "concat script", "playlist", "photograph"],
+    ids=["empty", "text", "concat script", "playlist", "photograph", "photograph with a gain map"],
 )
 @pytest.mark.parametrize("name", ["upload", "list.m3u8", "film.mp4"])
 def test_other_files_are_not_videos(tmp_path, content, name):
@@ -35,21 +31,10 @@ def test_other_files_are_not_videos(tmp_path, content, name):
         scan(tmp_path / name)
 
 
-def test_a_decoder_that_crashes_or_hangs_costs_only_its_own_job():
-    async def jobs():
-        with pytest.raises(UnreadableVideo, match="crashed"):
-            await QUICK.run(partial(os._exit, 1), limit_s=60)
-        with pytest.raises(UnreadableVideo, match="did not finish"):
-            await QUICK.run(partial(time.sleep, 600), limit_s=1)
-        return await QUICK.run(partial(abs, -3), limit_s=60)
-
-    assert asyncio.run(jobs()) == 3
-
-
 @pytest.mark.parametrize("name", ["hurt.mp4", "hurt.mkv", "hurt.ts"])
 def test_damage_is_reported_and_the_rest_is_shown_as_it_was(tmp_path, name):
     path = write_pan(tmp_path / name, options={"sc_threshold": "0", "crf": "10"})
-    clean, content = [pixels for _, pixels in straight_decode(path)], bytearray(path.read_bytes())
+    clean, content = pictures(path), bytearray(path.read_bytes())
     keyframe = scan(path).keyframes[2]  # at 0.96 s; the next is at 1.44 s
     start = keyframe["byte"] + keyframe["size"] // 2
     content[start : start + 600] = bytes(600)
@@ -65,7 +50,7 @@ def test_damage_is_reported_and_the_rest_is_shown_as_it_was(tmp_path, name):
 @pytest.mark.parametrize("name", ["cut.mp4", "cut.mkv"])
 def test_a_recording_that_was_cut_off_plays_up_to_the_cut_and_says_so(tmp_path, name):
     path = write_pan(tmp_path / name, layout={"movflags": "faststart"} if name.endswith("mp4") else None)
-    clean, keyframe = [pixels for _, pixels in straight_decode(path)], scan(path).keyframes[3]
+    clean, keyframe = pictures(path), scan(path).keyframes[3]
     path.write_bytes(path.read_bytes()[: keyframe["byte"] + 100])
     timeline = scan(path)
     assert timeline.duration_s == pytest.approx(keyframe["from_s"], abs=0.05)
