@@ -3,11 +3,12 @@
 FFmpeg reads on with the first one's tracks and decoder set-up, or stops, so each is opened by itself.
 """
 
+import math
 import re
 from collections.abc import Iterator
 from mmap import mmap
 
-from digvideo_server.video.container import MATROSKA, MP4, Part
+from digvideo_server.video.container import MATROSKA, MP4, Part, Source
 
 _HEADERS = {
     MATROSKA: re.compile(rb"\x1a\x45\xdf\xa3.{1,40}?\x42\x82.{1,8}?(?:webm|matroska)", re.DOTALL),
@@ -20,18 +21,54 @@ _VIDEO_PES = re.compile(rb"\0\0\x01[\xe0-\xef]")
 _RECENT_BYTES = 4 << 20
 
 
-def next_part(part: Part, name: str, after: int, before: int | None) -> int | None:
-    """Where one of the format `name` starts between two places of this part, or after the first."""
-    if name not in _HEADERS and name != "mpegts":
-        return None
+class PartFinder:
+    """Follows a part's packets, and looks into the file only where they give cause."""
+
+    def __init__(self, source: Source) -> None:
+        self._part, self._format = source.part, source.format
+        self._second = float(1 / source.stream.time_base)
+        self._last_pts, self._last_byte = math.nan, 0
+        self._since = 0  # a recording that was cut short claims the first bytes of the next
+        self._done = self._format not in _HEADERS and self._format != "mpegts"
+        self.next_start: int | None = None
+
+    def see(self, pts: float, byte: int | None, is_key: bool, is_faulty: bool) -> None:
+        byte = byte or self._last_byte
+        if byte < self._last_byte:  # an MP4's fragments give places from the start of their own recording
+            self.look()
+        elif is_faulty or abs(pts - self._last_pts) > self._second or (is_key and pts <= self._last_pts):
+            self.look(up_to=byte)
+        self._last_pts, self._last_byte = pts, byte
+        if is_key:
+            self._since = byte
+
+    def look(self, up_to: int | None = None) -> None:
+        """By default, to the end of the file."""
+        if self._done:
+            return
+        start = self._part.start
+        with self._part.mapped() as content:
+            last, end = start + self._last_byte, len(content) if up_to is None else start + up_to
+            if self._format == "mpegts":
+                self.next_start = _new_pid(content, start, last + 1, end)
+            else:
+                first = max(start + self._since, last - _RECENT_BYTES)
+                self.next_start = _header_after(content, self._format, first, end)
+        self._since, self._done = self._last_byte, up_to is None or self.next_start is not None
+
+
+def part_after(part: Part, format_name: str) -> int | None:
+    """For one that cannot be opened."""
     with part.mapped() as content:
-        first = part.start + after + _BOX_SIZE_BYTES + 1  # past a header that starts there
-        end = len(content) if before is None else part.start + before
-        if name == "mpegts":
-            return _new_pid(content, part.start, first, end)
-        if not (header := _HEADERS[name].search(content, first, end)):
-            return None
-        return header.start() - (_BOX_SIZE_BYTES if header[0] == b"ftyp" else 0)
+        return (
+            _header_after(content, format_name, part.start, len(content)) if format_name in _HEADERS else None
+        )
+
+
+def _header_after(content: mmap, format_name: str, after: int, end: int) -> int | None:
+    if not (header := _HEADERS[format_name].search(content, after + _BOX_SIZE_BYTES + 1, end)):
+        return None
+    return header.start() - (_BOX_SIZE_BYTES if format_name == MP4 else 0)
 
 
 def _new_pid(content: mmap, part_start: int, first: int, end: int) -> int | None:

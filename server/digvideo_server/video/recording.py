@@ -15,7 +15,7 @@ from digvideo.errors import UnreadableVideo
 from digvideo_server.arrays import Floats, Mask
 from digvideo_server.video.clock import LEAP_S, Mended, Stamps, mend
 from digvideo_server.video.container import MATROSKA, Part, Source, open_video
-from digvideo_server.video.parts import next_part
+from digvideo_server.video.parts import PartFinder, part_after
 from digvideo_server.video.shapes import Shape, ShapeFinder
 from digvideo_server.video.sound import heard_s, sound_start_s
 
@@ -59,14 +59,14 @@ def read_recordings(path: Path) -> list[Recording]:
     while source:
         with closing(source):
             reader, name = _Reader(source, sum(len(known.rows) for known in recordings)), source.format
-            recording, start, source = reader.read(), reader.next_start, None
+            recording, start, source = reader.read(), reader.parts.next_start, None
         recordings += [recording] if recording else []
         lost = not recording
         while start and not source:
             try:
                 source = open_video(Part(path, start))
             except UnreadableVideo:
-                start, lost = next_part(Part(path, start), name, 0, None), True
+                start, lost = part_after(Part(path, start), name), True
         if lost and recordings:
             recordings[-1].rows["fault"][-1] = True
     if not recordings:
@@ -79,34 +79,29 @@ class _Reader:
         self._source, self._packets_before = source, packets_before
         self._extradata = {0: b""}
         self._cut_off = False
-        self.next_start: int | None = None  # of a recording that follows in the file
+        self.parts = PartFinder(source)
 
     def read(self) -> Recording | None:
         finder = ShapeFinder(self._source)
-        rows = np.fromiter(self._describe_packets(finder), _PACKET)
-        shapes = finder.finish()
+        rows: NDArray[Any] = np.fromiter(self._describe_packets(finder), _PACKET)
+        if end := self.parts.next_start:
+            rows = rows[: np.count_nonzero(rows["byte"] < end - self._source.part.start)]
+        shapes = {number: shape for number, shape in finder.finish().items() if number < len(rows)}
         if self._source.format == "mjpeg" and len(rows) <= _MOST_PICTURES_IN_A_PHOTOGRAPH:
             raise UnreadableVideo("the file is a photograph, not a video")
-        return None if finder.first_shown is None else self._timed(rows, finder.first_shown, shapes)
+        first = finder.first_shown
+        return None if first is None or first >= len(rows) else self._timed(rows, first, shapes)
 
     def _describe_packets(self, finder: ShapeFinder) -> Iterator[tuple[object, ...]]:
-        source = self._source
-        faults, second = source.faults(), float(1 / source.stream.time_base)
-        last_pts, last_byte, may_follow = np.nan, 0, True
+        source, faults = self._source, self._source.faults()
         for number, packet in enumerate(source.packets()):
             limits.check_length(0, self._packets_before + number)
             pts, dts = (np.nan if stamp is None else stamp for stamp in (packet.pts, packet.dts))
-            byte, is_key = packet.pos, packet.is_keyframe
-            out_of_place = (byte or last_byte) < last_byte
-            if may_follow and (abs(pts - last_pts) > second or (is_key and pts <= last_pts) or out_of_place):
-                end = None if out_of_place else byte or last_byte
-                self.next_start = next_part(source.part, source.format, last_byte, end)
-                if self.next_start:
-                    return
-                may_follow = not out_of_place  # that search went to the end of the file
-            last_pts, last_byte = pts, byte or last_byte
             before, faults = faults, source.faults()
-            fault = packet.is_corrupt or faults > before
+            byte, is_key, fault = packet.pos, packet.is_keyframe, packet.is_corrupt or faults > before
+            self.parts.see(pts, byte, is_key, fault)
+            if self.parts.next_start:
+                return
             place = -1 if byte is None else byte
             yield pts, dts, packet.duration or 0, place, packet.size, is_key, packet.is_discard, fault
             if is_key or finder.waiting:
@@ -115,7 +110,7 @@ class _Reader:
                 finder.see(number, packet, extradata)
                 faults = source.faults()
         self._cut_off = source.faults() > faults
-        self.next_start = next_part(source.part, source.format, last_byte, None)
+        self.parts.look()
 
     def _timed(self, rows: NDArray[Any], first: int, shapes: dict[int, Shape]) -> Recording:
         source, places = self._source, packet_places(rows)
@@ -123,7 +118,7 @@ class _Reader:
         has_pts = source.format != "avi" and not np.isnan(rows["pts"]).any()
         pts, lengths, shifts = self._mended(rows, has_pts, tick_s)
         if _is_broadcast(source):  # its packet counters jump at a join too, with nothing lost
-            joins = np.append((shifts > 0) | (shifts < 0) & rows["key"], self.next_start is not None)
+            joins = np.append((shifts > 0) | (shifts < 0) & rows["key"], self.parts.next_start is not None)
             for join in np.flatnonzero(joins):
                 rows["fault"][max(join - 2, 0) : join + 1] = False
         sound_s = sound_start_s(source)
@@ -136,7 +131,7 @@ class _Reader:
         duration_s = round(float((times_s + lengths * tick_s)[visible].max()), 6)
         header_s = (source.container.duration or 0) / av.time_base
         return Recording(
-            part=source.part._replace(end=self.next_start or 0),
+            part=source.part._replace(end=self.parts.next_start or 0),
             rows=rows,
             times_s=times_s,
             visible=visible,
@@ -145,7 +140,7 @@ class _Reader:
             has_pts=has_pts,
             goes_back=bool((shifts > 0).any()),
             shapes=shapes,
-            extradata=self._extradata,
+            extradata={number: new for number, new in self._extradata.items() if number < len(rows)},
         )
 
     def _mended(self, rows: NDArray[Any], has_pts: bool, tick_s: float) -> Mended:

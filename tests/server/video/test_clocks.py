@@ -99,6 +99,26 @@ def test_appended_recordings_play_one_after_the_other(tmp_path, suffix, codecs, 
     assert scan(path).display == (320, 192)
 
 
+@pytest.mark.parametrize(("suffix", "layout"), [("mp4", FRAGMENTED), ("mkv", None), ("flv", None)])
+@pytest.mark.parametrize("share", [0.3, 0.41, 0.55, 0.7, 0.99])
+def test_a_recorder_may_crash_and_start_again(tmp_path, suffix, layout, share):
+    whole = write_pan(tmp_path / f"whole.{suffix}", layout=layout)
+    content = whole.read_bytes()
+    (path := tmp_path / "all").write_bytes(content[: int(share * len(content))] + content)
+    timeline = scan(path)
+    assert timeline.duration_s == pytest.approx(2.4 * (1 + share), abs=0.5)
+    assert reader.read(path, plan(timeline, timeline.shown_s[-60:]), fingerprint).pictures == pictures(whole)
+
+
+def test_a_broadcasts_second_picture_is_not_played_after_the_first(tmp_path):
+    with av.open(path := tmp_path / "two.ts", "w") as output:
+        streams = [output.add_stream("mpeg2video", 25, options={"g": "1"}) for _ in range(2)]
+        for stream in streams * 25:
+            output.mux(stream.encode(av.VideoFrame.solid(64, 64)))
+        output.mux([packet for stream in streams for packet in stream.encode()])
+    assert scan(join(tmp_path / "twice.ts", path, path)).duration_s == 2
+
+
 def test_a_recording_that_shows_nothing_hides_none_of_the_others(tmp_path):
     whole = write_pan(tmp_path / "whole.mkv")
     (stub := tmp_path / "stub").write_bytes(whole.read_bytes()[:100])
