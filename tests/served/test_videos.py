@@ -212,7 +212,9 @@ def test_hard_files_are_read_as_a_player_reads_them(client, case):
         assert [scene.start_s for scene in video.scenes[1:]] == pytest.approx(right["boundaries_s"], abs=0.5)
     if colour := right.get("colour"):
         (frame,) = client.frames(video, [colour["at_s"]])
-        assert np.abs(np.asarray(Image.open(io.BytesIO(frame.jpeg)), float) - colour["rgb"]).max() <= 5
+        errors = np.abs(np.asarray(Image.open(io.BytesIO(frame.jpeg)), float) - colour["rgb"])
+        assert errors.mean((0, 1)).max() < 4
+        assert errors.max() < 25  # an encoder smears a hidden border a little way into the picture
 
 
 def write_shots(path, starts_s, size=(160, 120)):
