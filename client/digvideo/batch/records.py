@@ -1,19 +1,28 @@
-"""A file of questions as records: JSON Lines, a JSON array, or CSV, told apart by what it holds."""
+"""A file of questions as records: JSON, JSON Lines, CSV or a workbook, told apart by what it holds."""
 
-import csv
 import io
 import json
+import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import chardet
+
+from digvideo.batch.columns import name_of, names_of
+from digvideo.batch.delimited import TableRow, delimited_rows, find_header
 from digvideo.errors import InvalidRequest
 
 MAX_BYTES = 256 << 20
-VIDEO_NAMES = ("video", "video_path", "video_file", "video_id")
-_HEADER_WITHIN_LINES = 50  # spreadsheets put titles and notes above it
+_ZIP = b"PK\x03\x04"
+# With any other code page to choose from, Western files are sometimes taken for it.
+_ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be cp1252"
+_GARBLED = re.compile(
+    "[\xa1-\xff]{4}|Ã[\xa0-\xbf]|â€|ï»¿"
+)  # another script, or UTF-8, as Windows-1252 shows it
+_SAVE_AGAIN = "save the file as CSV UTF-8 or as .xlsx"
 
 
 class Record(NamedTuple):
@@ -28,27 +37,57 @@ def read_records(path: Path) -> list[Record]:
     try:
         if len(content) > MAX_BYTES:
             raise InvalidRequest(f"the file is larger than the limit of {MAX_BYTES >> 20} MiB; split it")
-        records = list(_records(content.decode(json.detect_encoding(content))))
+        records = list(_sheet(content) if content.startswith(_ZIP) else _records(_text(content, path)))
         if not records:
             raise InvalidRequest("the file holds no questions")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InvalidRequest(f"{path}: line {line} is not UTF-8 text; save the file as CSV UTF-8") from None
     except InvalidRequest as error:
         raise InvalidRequest(f"{path}: {error}") from None
     return records
 
 
+def _sheet(content: bytes) -> Iterator[Record]:
+    from digvideo.batch.workbook import workbook_rows
+
+    return _table(workbook_rows(content, MAX_BYTES))
+
+
+def _text(content: bytes, path: Path) -> str:
+    found = chardet.detect(
+        content, max_bytes=MAX_BYTES, include_encodings=_ENCODINGS.split(), no_match_encoding=None
+    )
+    if not (encoding := found["encoding"]):
+        raise InvalidRequest(f"the file is neither Unicode nor Windows-1252 text; {_SAVE_AGAIN}")
+    try:
+        text = content.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InvalidRequest(f"line {line} is not {encoding} text; {_SAVE_AGAIN}") from None
+    if encoding == "Windows-1252" and not text.isascii():
+        _check_western(text, path)
+    return text
+
+
+def _check_western(text: str, path: Path) -> None:
+    """Almost any bytes are valid Windows-1252, and only a reader can tell Polish from Western letters."""
+    if garbled := _GARBLED.search(text):
+        line = text.count("\n", 0, garbled.start()) + 1
+        raise InvalidRequest(f"line {line} would be garbled ({garbled[0]!r}); {_SAVE_AGAIN}")
+    words = (word[0] for word in re.finditer(r"[^\0-@]{1,40}", text) if not word[0].isascii())
+    sample = ", ".join(islice(words, 3))
+    logging.getLogger(__name__).warning(
+        f"Reading {path} as Windows-1252 ({sample}); if that is wrong, {_SAVE_AGAIN}"
+    )
+
+
 def _records(text: str) -> Iterator[Record]:
     text = re.sub(r"(?m)^```\w*(?=\r?$)", "", text)  # as pasted from Markdown
     lines = list(io.StringIO(text, newline=None))
-    for number, line in enumerate(islice(lines, _HEADER_WITHIN_LINES)):
-        for delimiter in ",;\t|":
-            names = [_name(cell) for cell in line.split(delimiter)]
-            if "question" in names and not set(names).isdisjoint(VIDEO_NAMES):
-                return _table(lines, number, delimiter)
-    if re.match(r"\s*\[", text):
-        items = _parse(text)
+    if header := find_header(lines):
+        return _table(delimited_rows(lines, *header))
+    if start := re.match(r"(?:\s|#.*|//.*)*+(?=\[)", text):
+        items = _parse(
+            "\n" * start[0].count("\n") + text[start.end() :]
+        )  # a message's line numbers stay right
         if isinstance(items, Exception):
             raise InvalidRequest(f"the file is not valid JSON: {items}")
         return (object_record(f"item {number}", item) for number, item in enumerate(items, 1))
@@ -72,37 +111,16 @@ def _parse(text: str) -> Any:
 
 def object_record(place: str, item: Any) -> Record:
     if isinstance(item, dict):
-        return Record(place, [(_name(key), value) for key, value in item.items()])
+        return Record(place, list(zip(names_of(tuple(item)), item.values(), strict=True)))
     reason = getattr(item, "msg", item) if isinstance(item, Exception) else "it must be an object"
     return Record(place, [], f"not valid JSON: {reason}")
 
 
-def _table(lines: list[str], header_at: int, delimiter: str) -> Iterator[Record]:
-    reader = csv.reader(lines[header_at:], delimiter=delimiter, skipinitialspace=True)
-    names, first = [_name(cell) for cell in next(reader)], header_at + 1
-    try:
-        for cells in reader:
-            end = header_at + reader.line_num
-            if end - first > 1:  # a cell may hold line breaks, but a stray quote must not swallow rows
-                list(csv.reader(lines[first:end], delimiter=delimiter, skipinitialspace=True, strict=True))
-            place, first = f"line {first + 1}", end
-            if any(map(str.strip, cells)) and list(map(_name, cells)) != names:
-                yield _row(place, names, cells, delimiter)
-    except csv.Error as error:
-        raise InvalidRequest(
-            f"line {first + 1} has a quote that is not closed, or a huge cell ({error})"
-        ) from None
-
-
-def _row(place: str, names: list[str], cells: list[str], delimiter: str) -> Record:
-    fields = [(name, cell.strip()) for name, cell in zip(names, cells, strict=False)]
-    width = max(column for column, name in enumerate(names, 1) if name)
-    if any(map(str.strip, cells[width:])):
-        return Record(
-            place, fields, f"more cells than the header has; put quotes round text with {delimiter!r}"
-        )
-    return Record(place, fields)
-
-
-def _name(heading: str) -> str:
-    return re.sub(r"[\W_]+", "_", heading.casefold()).strip("_")
+def _table(rows: Iterable[TableRow]) -> Iterator[Record]:
+    rows = iter(rows)
+    _, headings, _ = next(rows)
+    names, repeated = names_of(tuple(headings)), list(map(name_of, headings))
+    for place, cells, fault in rows:
+        if any(map(str.strip, cells)) and list(map(name_of, cells)) != repeated:
+            padded = [*map(str.strip, cells), *[""] * len(names)]
+            yield Record(place, list(zip(names, padded, strict=False)), fault)

@@ -3,19 +3,16 @@
 import ast
 import json
 import os
-import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from digvideo.batch.records import VIDEO_NAMES, Record, read_records
+from digvideo.batch.columns import LIST_NAMES, OPTION_NAMES, VIDEO_NAMES, option_columns
+from digvideo.batch.records import Record, read_records
 from digvideo.errors import InvalidRequest
 from digvideo.video_id import is_id
 from digvideo.wire import Question
-
-_LIST_NAMES = ("options", "choices", "candidates")
-_OPTION_NAME = re.compile(r"(option|choice)_?([a-z]|\d+)?|[a-z]")
 
 
 @dataclass(frozen=True)
@@ -34,14 +31,18 @@ def read_rows(path: Path) -> list[Row]:
 
 
 def row_of(record: Record, number: int, folder: Path) -> Row:
-    fields = {name: value for name, value in record.fields if value not in (None, "")}
+    columns = option_columns(tuple(name for name, _ in record.fields))
+    others = (field for place, field in enumerate(record.fields) if place not in columns)
+    fields = {name: value for name, value in others if value not in (None, "")}
     video = next((str(fields[name]).strip() for name in VIDEO_NAMES if name in fields), "")
     question, options, fault = fields.get("question", ""), tuple[str, ...](), record.fault
     try:
         if not (fault or video):
             raise InvalidRequest("video: must not be empty")
         if not fault:
-            asked = Question.checked({"question": question, "options": _options(record)})
+            _check_repeats(record)
+            cells = [record.fields[place][1] for place in columns]
+            asked = Question.checked({"question": question, "options": _options(fields, cells)})
             question, options = asked.question, asked.options
     except InvalidRequest as error:
         fault = str(error)
@@ -56,17 +57,20 @@ def _source(video: str, folder: Path) -> Path | str:
     return video if is_id(video) else Path(str(path).replace("\\", "/"))  # as written on Windows
 
 
-def _options(record: Record) -> Any:
+def _check_repeats(record: Record) -> None:
+    for name in ("video", "question", "options"):
+        values = [value for heading, value in record.fields if heading == name and value not in (None, "")]
+        if any(value != values[0] for value in values):
+            raise InvalidRequest(f"{name}: two columns have this heading; rename one")
+
+
+def _options(fields: dict[str, Any], cells: list[Any]) -> Any:
     """From one cell, or from a column each."""
-    columns = [(name, value) for name, value in record.fields if _OPTION_NAME.fullmatch(name)]
-    if "a" not in dict(columns):  # then a column such as `n` is something else
-        columns = [(name, value) for name, value in columns if len(name) > 1]
-    listed = [value for name, value in record.fields if name in _LIST_NAMES and value not in (None, "")]
-    if listed:
+    names = LIST_NAMES if cells else LIST_NAMES + OPTION_NAMES
+    if listed := [fields[name] for name in names if name in fields]:
         options = _split(listed[0]) if isinstance(listed[0], str) else listed[0]
     else:
-        columns.sort(key=lambda column: (len(column[0]), column[0]))
-        options = ["" if value is None else value for _, value in columns]
+        options = ["" if cell is None else cell for cell in cells]
     if not isinstance(options, list):
         return options
     while options and options[-1] == "":
