@@ -1,13 +1,15 @@
 """The output file: one JSON line for each job, written as it ends. It is also all that resuming needs."""
 
 import json
+import logging
 import os
 import re
 import shutil
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +17,13 @@ from filelock import FileLock, Timeout
 
 from digvideo.async_client import SettingsArguments
 from digvideo.batch.rows import Row
+from digvideo.batch.video_ids import current_id
 from digvideo.errors import DigvideoError, InvalidRequest
 from digvideo.wire import Selection
 
 Entry = dict[str, Any]
-_ASKED = ("video", "question", "options", "settings")
+_QUESTION = ("question", "options", "settings")
+_ASKED = ("video", *_QUESTION)
 
 
 @dataclass(eq=False)
@@ -81,32 +85,54 @@ def _alone(path: Path) -> Iterator[None]:
 
 def _resume(path: Path, jobs: Sequence[Job], keep_others: bool) -> None:
     kept = {number: entry for number, entry in _entries(path) if "error" not in entry}
-    unclaimed = dict(kept)
-    # By what was asked if not by id, because an id that is a row's number changes when rows are added.
-    for names in (("id", *_ASKED), _ASKED):
-        numbers = defaultdict(list)
+    jobs = [job for job in jobs if not job.row.fault]
+    if (unclaimed := _claim(kept, jobs)) and not keep_others:
+        asked_again = {_key(job.asked(), job.answer, _ASKED) for job in jobs if not job.entry}
         for number, entry in unclaimed.items():
-            numbers[_key(entry, names), "answer" in entry].append(number)
-        for job in jobs:
-            if not (job.entry or job.row.fault) and (found := numbers[_key(job.asked(), names), job.answer]):
-                job.entry = unclaimed.pop(found.pop())
-                job.entry["id"] = job.row.id
-    if unclaimed and not keep_others:
-        raise InvalidRequest(
-            f"line {min(unclaimed)} of {path} answers a question, or has settings, that this run does not; "
-            "choose another output file, or delete such lines"
+            if _key(entry, "answer" in entry, _ASKED) not in asked_again:
+                raise InvalidRequest(
+                    f"line {number} of {path} answers a question, or has settings, that this run does not; "
+                    "choose another output file, or delete such lines"
+                )
+        _write(old := path.with_name(f"{path.name}.old"), "a", map(kept.pop, unclaimed), like=path)
+        video = unclaimed[min(unclaimed)]["video"]
+        logging.getLogger(__name__).warning(
+            f"{video} is another video now, so it is asked again; the earlier answers are in {old}"
         )
-    draft = path.with_name(f".{path.name}.draft")
-    with draft.open("w", encoding="utf-8", errors="backslashreplace") as file:
-        shutil.copymode(path, draft)
-        file.writelines(map(_line, kept.values()))
-        file.flush()
-        os.fsync(file.fileno())
+    _write(draft := path.with_name(f".{path.name}.draft"), "w", kept.values(), like=path)
     draft.replace(path)
 
 
-def _key(entry: Entry, names: Sequence[str]) -> str:
-    return json.dumps([entry[name] for name in names], sort_keys=True)
+def _claim(entries: dict[int, Entry], jobs: Sequence[Job]) -> dict[int, Entry]:
+    """Gives each job an entry about its video's content, and returns those that are left."""
+    unclaimed, id_now = dict(entries), cache(current_id)
+    # By less and less, because a row's number changes when rows are added, and files are renamed.
+    for names in (("id", *_ASKED), _ASKED, _QUESTION):
+        numbers: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for number, entry in unclaimed.items():
+            numbers[_key(entry, "answer" in entry, names)][str(entry.get("video_id"))].append(number)
+        for job in jobs:
+            if job.entry or not (by_video := numbers.get(_key(job.asked(), job.answer, names))):
+                continue
+            video_id = id_now(job.row.source)
+            if not video_id and "video" in names and len(by_video) == 1:  # a deleted file keeps its answers
+                (video_id,) = by_video
+            if video_id and (found := by_video.get(video_id)):
+                job.entry = unclaimed.pop(found.pop())
+                job.entry |= job.asked()
+    return unclaimed
+
+
+def _key(entry: Entry, answered: bool, names: Sequence[str]) -> str:
+    return json.dumps([answered, *(entry[name] for name in names)], sort_keys=True)
+
+
+def _write(path: Path, mode: str, entries: Iterable[Entry], like: Path) -> None:
+    with path.open(mode, encoding="utf-8", errors="backslashreplace") as file:
+        shutil.copymode(like, path)
+        file.writelines(map(_line, entries))
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def _entries(path: Path) -> Iterator[tuple[int, Entry]]:

@@ -8,14 +8,13 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from functools import cache, partial
 from itertools import chain
 from pathlib import Path
-from typing import TypeVar
 
 from digvideo.async_client import AsyncClient
 from digvideo.batch.journal import Job, Record
+from digvideo.batch.video_ids import KeptId
 from digvideo.errors import AccessDenied, DigvideoError, InvalidRequest, ServerBusy, ServerUnavailable
 from digvideo.wire import Selection
 
-T = TypeVar("T")
 _LANE_WORKERS = 16  # a video keeps to one LMM replica, which this many questions fill
 _UPLOADS_AT_ONCE = 4
 _PATIENCE_S = 120  # for a server that has gone
@@ -31,7 +30,9 @@ async def run(
 
     async def upload(path: Path) -> str:
         async with uploading:
-            return (await _patiently(partial(client.upload, path))).video_id
+            kept = KeptId(path)  # of the file as it is before it is read
+            kept.set(video_id := (await _patiently(partial(client.upload, path))).video_id)
+            return video_id
 
     @cache
     def video_id(path: Path) -> Awaitable[str]:
@@ -73,7 +74,7 @@ def _lanes(jobs: Sequence[Job], count: int) -> list[Iterator[Job]]:
     return [chain.from_iterable(videos) for _ in range(count)]
 
 
-async def _patiently(call: Callable[[], Awaitable[T]], patience_s: float = _PATIENCE_S) -> T:
+async def _patiently[T](call: Callable[[], Awaitable[T]], patience_s: float = _PATIENCE_S) -> T:
     """Beyond the client's own retries: a busy server is waited for, and one that is down for a while."""
     gone_since = math.inf
     while True:

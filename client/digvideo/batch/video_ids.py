@@ -1,0 +1,30 @@
+"""Which video a row names now, so that an earlier answer is kept only if it was about the same one."""
+
+import hashlib
+from pathlib import Path
+
+from digvideo.errors import VideoNotFound
+from digvideo.files import existing_file
+from digvideo.known_ids import KnownId
+from digvideo.video_id import id_of
+
+
+class KeptId(KnownId):
+    """On disk whatever the file's size, so that resuming a batch of many small files reads none again."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(existing_file(path))
+        self._large = True
+
+
+def current_id(source: Path | str) -> str | None:
+    """None for a file that is gone or cannot be read."""
+    if isinstance(source, str):
+        return source
+    try:
+        if not (video_id := (kept := KeptId(source)).get()):
+            with source.open("rb") as file:
+                kept.set(video_id := id_of(hashlib.file_digest(file, "sha256").hexdigest()))
+    except (OSError, VideoNotFound):
+        return None
+    return video_id
