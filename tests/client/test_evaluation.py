@@ -10,6 +10,7 @@ import pytest
 
 from digvideo import InvalidRequest
 from digvideo.evaluation.cases import read_cases
+from digvideo.evaluation.scores import summarise
 from digvideo.evaluation.statistics import paired_difference, proportion
 from digvideo.evaluation.variants import sweep
 
@@ -87,7 +88,21 @@ def test_the_published_files_are_read_whole():
         (["B", "A"], "A", "A"),
         (["3", "4"], 4, "4"),
         (["1", "2"], 1, None),
-        (["Tea", "Milk"], "1", None),
+        (["Tea", "Milk"], 1.0, "Milk"),
+        (["Tea", "Milk"], "B. Milk", "Milk"),
+        (["Tea", "Milk"], "(a) tea", "Tea"),
+        (["Tea", "Milk"], "B) Milk", "Milk"),
+        (["Tea", "Milk"], "B - Milk", "Milk"),
+        (["Tea", "Milk"], "Milk (B)", "Milk"),
+        (["Tea", "Milk"], "2. Milk", "Milk"),
+        (["Tea", "Milk"], "Option B", "Milk"),
+        (["A. Tea", "B. Milk"], "Milk", "B. Milk"),
+        (["A. Tea", "B. Milk"], "(B) Milk", "B. Milk"),
+        (["B. Jones", "A. Smith"], "A. Smith", "A. Smith"),
+        (["1.5", "2.5"], "B. 2.5", "2.5"),
+        (["5", "6"], "1.5", None),
+        (["Tea", "Milk"], "A. Milk", None),
+        (["Tea", "Milk"], "7", None),
         (["Tea", "Milk"], "C", None),
         (["Tea", "Milk"], None, None),
     ],
@@ -95,6 +110,83 @@ def test_the_published_files_are_read_whole():
 def test_an_answer_is_a_text_a_letter_or_an_index_unless_that_is_ambiguous(read, options, answer, right):
     case = read({"video": "v", "question": "?", "options": options, "answer": answer})
     assert (case.answer or None, bool(case.row.fault)) == (right, right is None)
+
+
+@pytest.fixture
+def answers(tmp_path):
+    """The right answers of a file in which each row has the options x, y and z, or else its own."""
+
+    def answers(kind, *given, column="answer"):
+        rows = [one if isinstance(one, tuple) else ("x|y|z", one) for one in given]
+        lines = {
+            "csv": [f"video,question,options,{column}", *(f"v,Which?,{options},{n}" for options, n in rows)],
+            "json": [
+                json.dumps({"video": "v", "question": "Which?", "options": o, column: n}) for o, n in rows
+            ],
+        }
+        (tmp_path / "mine").write_text("\n".join(lines[kind]))
+        return "".join(case.answer or "!" for case in read_cases([tmp_path / "mine"], []))
+
+    return answers
+
+
+@pytest.mark.parametrize("kind", ["csv", "json"])
+def test_the_whole_file_shows_where_numbers_count_from(answers, kind, caplog):
+    assert (answers(kind, 1, 2, 0), caplog.text) == ("yzx", "")
+    assert answers(kind, 1, 2, 3, 7) == "xyz!"
+    assert "look numbered from 1" in caplog.text
+    assert answers(kind, 1, 3, ("2|3|4", 2)) == "xz3"
+    assert answers(kind, ("2|3|4", 3), ("4|5|3", 3), "B") == "33y"
+    with pytest.raises(InvalidRequest, match=r"line . numbers its options from 0, but the answer 3 on line"):
+        answers(kind, 0, 3)
+
+
+def test_numbers_that_fit_both_counts_stop_a_sheet_and_are_indexes_elsewhere_with_a_warning(answers, caplog):
+    with pytest.raises(InvalidRequest, match=r"line 2: .* the answer 1 is numbered from 0 or from 1; give"):
+        answers("csv", 1, 2)
+    assert answers("json", 1, 2) == answers("csv", 1, 2, column="choice") == "yz"
+    assert caplog.text.count("It is scored from 0") == 2
+
+
+def test_a_stray_number_in_a_sheet_of_texts_is_a_fault(answers):
+    assert answers("csv", "x", ("4|5|6", 5), ("4|5|6", 3)) == "x5!"
+
+
+def test_columns_of_options_and_of_answers_are_not_taken_for_each_other(tmp_path):
+    (tmp_path / "a").write_text("video,question,choice,choice\nv,Which?,x,y")
+    (tmp_path / "b").write_text("video,question,options,answer 1,answer 2,answer\nv,Which?,,x,y,z")
+    (tmp_path / "c").write_text("video,question,answer A,answer B,Correct answer\nv,Which?,x,y,b")
+    cases = read_cases([tmp_path / name for name in "abc"], [])
+    assert [(c.row.options, c.answer) for c in cases] == [(("x", "y"), ""), ((), "z"), (("x", "y"), "y")]
+
+
+def test_a_published_file_is_never_taken_to_count_from_1(read):
+    assert "one of the 2 options" in read(LAYOUTS["lvb_val.json"] | {"correct_choice": 2}).row.fault
+    assert read(LAYOUTS["mlvu.json"] | {"answer": "b"}).answer == "Milk"
+
+
+def test_labels_that_differ_in_letter_case_are_one_group(tmp_path):
+    rows = "v,Why?,x,Colour,long,Global", "v,Why?,x,COLOUR,Long,global"
+    (tmp_path / "mine").write_text("\n".join(["video,question,answer,task,length,query_type", *rows]))
+    labels = [case.labels for case in read_cases([tmp_path / "mine"], [])]
+    assert {(one.task, one.length, one.query_type) for one in labels} == {("Colour", "long", "global")}
+
+
+def test_only_answers_need_an_answer_and_the_classifier_needs_no_video(tmp_path):
+    (tmp_path / "mine").write_text("video,question\nv,Why?\n,Why?")
+    faults = {
+        measure: [bool(case.row.fault) for case in read_cases([tmp_path / "mine"], [], measure)]
+        for measure in ("answers", "frames", "classifier")
+    }
+    assert faults == {"answers": [True, True], "frames": [False, True], "classifier": [False, False]}
+
+
+def test_there_is_no_score_where_nothing_was_answered(read):
+    case = read(
+        {"video": "v", "question": "?", "answer": "x", "query_type": "global", "moments_s": [[[0, 1]]]}
+    )
+    _, dig = summarise([case], [(variant, [{"error": "gone"}]) for variant in sweep(["dig"], [])])
+    assert (dig.accuracy, dig.moments_covered, dig.classifier, dig.failures) == ({}, {}, {}, {"gone": 1})
 
 
 def test_an_open_answer_must_hold_the_labels_words_and_frames_must_cover_every_moment(read):

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 from contextlib import ExitStack
 from itertools import groupby
 from pathlib import Path
@@ -96,6 +97,78 @@ def test_a_batch_that_was_killed_resumes_with_no_row_lost_or_doubled(server, que
     assert json.loads(start(file, server.address).communicate()[0])["resumed"] == len(first) < 40
     assert lines(file)[: len(first)] == first
     assert_all_answered_once(file, 40)
+
+
+INTERRUPTED = """
+import signal, sys
+from digvideo.batch import journal
+from digvideo.cli import main
+signals, line = sys.argv.pop().split(), journal._line
+journal._line = lambda entry: [signal.raise_signal(int(number)) for number in signals] and line(entry)
+main()
+"""
+
+
+@pytest.mark.parametrize(("signals", "status"), [("15", 143), ("2", 130), ("2 2", 130)])
+def test_a_signal_in_the_middle_of_a_task_ends_a_batch_quietly(server, questions, signals, status):
+    file = questions(8)
+    command = [
+        "batch",
+        file,
+        "--output",
+        file.with_name("out.jsonl"),
+        "--frames=1",
+        "--server",
+        server.address,
+    ]
+    done = subprocess.run(
+        [sys.executable, "-c", INTERRUPTED, *command, signals], capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr) == (status, "")
+    assert 0 < len(lines(file)) < 8
+
+
+def test_a_batch_asks_again_about_a_video_that_was_replaced(server, questions, make_video):
+    start(file := questions(2), server.address).communicate()
+    before = {entry["id"]: entry["video_id"] for entry in map(json.loads, lines(file))}
+    make_video(("chelsea", 2), name="clips/cat.mp4")
+    assert json.loads(start(file, server.address).communicate()[0])["resumed"] == 1
+    assert {
+        entry["id"]: entry["video_id"] == before[entry["id"]] for entry in map(json.loads, lines(file))
+    } == {
+        "q0": False,
+        "q1": True,
+    }
+
+
+@pytest.mark.parametrize("measure", ["answers", "frames", "classifier", "coverage"])
+def test_an_eval_exits_with_1_if_a_row_failed_and_has_no_score_if_all_did(server, make_video, measure):
+    folder = make_video(("chelsea", 1), name="cat.mp4").parent
+    good, bad = (
+        f'{asked},A horse|A cat,B. A cat,localized,"[[[0,1]]]"' for asked in (f"cat.mp4,{CAT}", "gone,")
+    )
+
+    def evaluate(*rows):
+        (folder / "mine.csv").write_text(
+            "\n".join(["video,question,options,answer,query_type,moments_s", *rows])
+        )
+        command = [
+            DIGVIDEO,
+            "eval",
+            "mine.csv",
+            "--measure",
+            measure,
+            "--frames=1",
+            "--server",
+            server.address,
+        ]
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        scored = bool(re.search(r"\d \[|CAFS", done.stdout))
+        return done.returncode, scored, re.findall(r"(\d of \d) \w+ failed", done.stderr)
+
+    assert evaluate(good) == (0, True, [])
+    assert evaluate(good, bad) == (1, True, ["1 of 2"])
+    assert evaluate(bad) == (1, False, ["1 of 1"])
 
 
 def test_a_batch_completes_behind_a_load_balancer_when_a_server_is_killed(questions, free_port, tmp_path):

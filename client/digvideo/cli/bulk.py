@@ -7,7 +7,6 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from digvideo.cli import options as o
-from digvideo.errors import DigvideoError
 
 commands = Typer()
 QuestionsFile = Annotated[Path, Argument(metavar="QUESTIONS_FILE", exists=True, dir_okay=False)]
@@ -30,11 +29,11 @@ def batch(
     server: o.Server = None,
     as_json: o.Json = False,
 ) -> None:
-    """Answer a CSV or JSON Lines file of questions. Run it again to resume."""
+    """Answer a CSV, Excel or JSON Lines file of questions. Run it again to resume."""
     settings = o.checked_settings(locals())
     from digvideo.batch.journal import Job
     from digvideo.batch.rows import read_rows
-    from digvideo.cli.jobs import complete
+    from digvideo.cli.jobs import complete, exit_if_failed
 
     jobs = [Job(row, settings) for row in read_rows(file)]
     resumed = complete(jobs, output, server, concurrency, timeout_s)
@@ -50,5 +49,4 @@ def batch(
     else:
         earlier = f" ({resumed} in an earlier run)" if resumed else ""
         print(f"Answered {counts['answered']} of {len(jobs)} rows{earlier} into {output}")
-    if errors:
-        raise DigvideoError(f"{len(errors)} of {len(jobs)} rows failed; the first: {errors[0]}")
+    exit_if_failed(errors, len(jobs), "rows")

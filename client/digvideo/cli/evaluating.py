@@ -2,18 +2,25 @@
 
 import random
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from typer import Argument, BadParameter, Option, Typer
 
 from digvideo.cli import options as o
+from digvideo.evaluation import Measure
 
 if TYPE_CHECKING:
     from digvideo.evaluation.cases import Case
     from digvideo.evaluation.variants import Variant
 
 commands = Typer()
-Outcome = tuple[Any, list[str]]  # for --json, and as tables
+
+
+class Outcome(NamedTuple):
+    value: Any  # for --json
+    tables: list[str]
+    errors: list[str]
+    tried: int
 
 
 @commands.command("eval")
@@ -31,9 +38,7 @@ def evaluate(
         Option("--method", metavar="NAME[:SETTING=VALUE,...]", help="Repeatable.  [default: dig]"),
     ] = None,
     frames: Annotated[list[int] | None, Option(help="A frame budget; repeatable.")] = None,
-    measure: Annotated[
-        Literal["answers", "frames", "classifier", "coverage"], Option(help="What to judge.")
-    ] = "answers",
+    measure: Annotated[Measure, Option(help="What to judge.")] = "answers",
     sample: Annotated[int | None, Option(min=1, help="Take this many questions, the same each time.")] = None,
     concurrency: o.Concurrency = None,
     timeout_s: o.Timeout = None,
@@ -44,27 +49,29 @@ def evaluate(
     from pydantic_core import to_json
 
     from digvideo.batch.journal import Job
-    from digvideo.cli.jobs import complete
+    from digvideo.cli.jobs import complete, exit_if_failed
     from digvideo.evaluation.cases import read_cases
     from digvideo.evaluation.scores import summarise
     from digvideo.evaluation.tables import describe_sweep
     from digvideo.evaluation.variants import sweep
 
-    variants, cases = sweep(methods or ["dig"], frames or []), read_cases(files, videos or [])
+    variants, cases = sweep(methods or ["dig"], frames or []), read_cases(files, videos or [], measure)
     places = random.Random(0).sample(range(len(cases)), len(cases))[:sample]
     cases = [cases[place] for place in sorted(places)]
     if measure in ("classifier", "coverage"):
-        value, tables = _judge_stage(measure, cases, variants, server)
+        outcome = _judge_stage(measure, cases, variants, server)
     else:
         jobs = [[Job(case.row, v.settings, measure == "answers") for case in cases] for v in variants]
         complete(
             [job for each in jobs for job in each], output, server, concurrency, timeout_s, keep_others=True
         )
-        value = summarise(
-            cases, [(v, [job.entry or {} for job in each]) for v, each in zip(variants, jobs, strict=True)]
-        )
-        tables = list(describe_sweep(value))
-    print(to_json(value).decode() if as_json else "\n\n".join(tables))
+        entries = [[job.entry or {} for job in each] for each in jobs]
+        summaries = summarise(cases, list(zip(variants, entries, strict=True)))
+        by_row = ([entry["error"] for entry in row if "error" in entry] for row in zip(*entries, strict=True))
+        errors = [errors[0] for errors in by_row if errors]
+        outcome = Outcome(summaries, list(describe_sweep(summaries)), errors, len(cases))
+    print(to_json(outcome.value).decode() if as_json else "\n\n".join(outcome.tables))
+    exit_if_failed(outcome.errors, outcome.tried, "videos" if measure == "coverage" else "rows")
 
 
 def _judge_stage(measure: str, cases: list["Case"], variants: list["Variant"], server: str | None) -> Outcome:
@@ -74,12 +81,24 @@ def _judge_stage(measure: str, cases: list["Case"], variants: list["Variant"], s
     methods = sorted({variant.settings.get("method", "dig") for variant in variants} & {"dig", "paper"})
     if not methods:
         raise BadParameter(f"only dig and paper have a {measure} to judge", param_hint="--method")
-    if measure == "classifier" and not any(case.labels.query_type for case in cases):
+    if measure == "classifier" and not any(case.labels.query_type or case.row.fault for case in cases):
         raise BadParameter("no question has a query_type", param_hint="QUESTIONS_FILE")
     files = {case.row.source for case in cases if isinstance(case.row.source, Path)}
     with connect(server, files=files) as client:
         if measure == "classifier":
             verdicts = {method: stages.judge_classifier(client, cases, method) for method in methods}
-            return verdicts, [t for item in verdicts.items() for t in tables.describe_classifier(*item)]
+            worst = max(verdicts.values(), key=lambda summary: len(summary.failures))
+            return Outcome(
+                {method: summary.accuracy for method, summary in verdicts.items()},
+                [table for item in verdicts.items() for table in tables.describe_classifier(*item)],
+                worst.failures,
+                worst.questions,
+            )
         coverages = {method: stages.judge_coverage(client, cases, method) for method in methods}
-        return coverages, [t for item in coverages.items() for t in tables.describe_coverage(*item)]
+        least = min(coverages.values(), key=lambda summary: summary.videos)
+        return Outcome(
+            coverages,
+            [table for item in coverages.items() for table in tables.describe_coverage(*item)],
+            list(least.failures.values()),
+            least.videos + len(least.failures),
+        )

@@ -1,7 +1,10 @@
 """Run jobs for a command: resume the output file, find a server, and show progress."""
 
 import asyncio
-from collections.abc import Sequence
+import signal
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 from digvideo.async_client import AsyncClient
@@ -28,8 +31,9 @@ def complete(
         count(isinstance(outcome, DigvideoError))
 
     async def ask_all() -> None:
-        async with AsyncClient(address, tls=tls) as client:
-            await run(client, pending, concurrency, timeout_s, record_and_count)
+        with _signals_between_tasks():
+            async with AsyncClient(address, tls=tls) as client:
+                await run(client, pending, concurrency, timeout_s, record_and_count)
 
     with journal(output, jobs, keep_others) as record:
         if pending := [job for job in jobs if not job.entry]:
@@ -37,3 +41,20 @@ def complete(
             with find_server(server, files) as (address, tls), counting(len(jobs), len(pending)) as count:
                 asyncio.run(ask_all())
     return len(jobs) - len(pending)
+
+
+def exit_if_failed(errors: Sequence[str], total: int, things: str) -> None:
+    if errors:
+        raise DigvideoError(f"{len(errors)} of {total} {things} failed; the first: {errors[0]}")
+
+
+@contextmanager
+def _signals_between_tasks() -> Iterator[None]:
+    """A handler that exits inside a task leaves the others to no one, and asyncio prints their tracebacks."""
+    call_soon: Callable[..., object] = asyncio.get_running_loop().call_soon_threadsafe
+    with ExitStack() as stack:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            if callable(handler := signal.getsignal(number)):
+                signal.signal(number, partial(call_soon, handler))
+                stack.callback(signal.signal, number, handler)
+        yield

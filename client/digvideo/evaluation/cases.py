@@ -8,10 +8,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field, Json, field_validator
+from pydantic import ConfigDict, Field, field_validator
+from pydantic_core import from_json
 
 from digvideo.batch.rows import Row, row_of
 from digvideo.errors import InvalidRequest
+from digvideo.evaluation import Measure
+from digvideo.evaluation.answer_key import AnswerKey
 from digvideo.evaluation.layouts import read_layout
 from digvideo.names import QueryType
 from digvideo.wire import Request
@@ -20,19 +23,22 @@ Moments = list[Annotated[list[tuple[float, float]], Field(min_length=1)]]
 
 
 class Labels(Request):
-    model_config = ConfigDict(extra="ignore", coerce_numbers_to_str=True)
+    model_config = ConfigDict(extra="ignore", coerce_numbers_to_str=True, str_strip_whitespace=True)
 
     task: str | None = None
     length: str | None = None
     query_type: QueryType | None = None
-    moments_s: Moments | Json[Moments] = Field(
-        []
-    )  # each one that the answer needs, as the spans that show it
+    moments_s: Moments = Field([])  # each one that the answer needs, as the spans that show it
+
+    @field_validator("moments_s", mode="before")
+    @classmethod
+    def _from_a_cell(cls, value: Any) -> Any:
+        return from_json(value) if isinstance(value, str) else value
 
     @field_validator("query_type", mode="before")
     @classmethod
     def _in_any_case(cls, value: Any) -> Any:
-        return value.lower().replace("localised", "localized") if isinstance(value, str) else value
+        return value.strip().lower().replace("localised", "localized") if isinstance(value, str) else value
 
 
 @dataclass(frozen=True)
@@ -52,7 +58,8 @@ class Case:
         )
 
 
-def read_cases(paths: Sequence[Path], folders: Sequence[Path]) -> list[Case]:
+def read_cases(paths: Sequence[Path], folders: Sequence[Path], measure: Measure = "answers") -> list[Case]:
+    """A row is at fault only for what the measure needs of it."""
     by_name = defaultdict(set)
     for folder in folders:
         for parent, _, names in os.walk(folder, followlinks=True):
@@ -61,15 +68,35 @@ def read_cases(paths: Sequence[Path], folders: Sequence[Path]) -> list[Case]:
     cases = []
     for path in paths:
         benchmark, records = read_layout(path)
-        for number, record in enumerate(records, 1):
-            row, labels = row_of(record, number, path.parent), Labels()
+        rows = {r.place: row_of(r, number, path.parent) for number, r in enumerate(records, 1)}
+        key = AnswerKey(path, rows) if measure == "answers" else None
+        for record, row in zip(records, rows.values(), strict=True):
+            if measure in ("classifier", "coverage") and not record.fault:
+                row = replace(row, fault=None)  # the one field that is used is checked when it is sent
+            labels, answer = Labels(), ""
             try:
                 labels = Labels.checked(row.fields)
-                row = row if row.fault else _located(row, by_name, path)
-                cases.append(Case(benchmark, row, labels, "" if row.fault else _answer(row)))
+                row = row if row.fault or measure == "classifier" else _located(row, by_name, path)
+                answer = key.right_answer(row) if key and not row.fault else ""
             except InvalidRequest as error:
-                cases.append(Case(benchmark, replace(row, fault=f"{record.place}: {error}"), labels))
-    return cases
+                row = replace(row, fault=row.fault or f"{record.place}: {error}")
+            cases.append(Case(benchmark, row, labels, answer))
+    return _spelled_alike(cases)
+
+
+def _spelled_alike(cases: list[Case]) -> list[Case]:
+    """Labels that differ only in letter case are one group, named as it is first written."""
+    first: dict[tuple[str, str, str], str] = {}
+
+    def spelled(case: Case) -> Case:
+        labels = {
+            kind: first.setdefault((case.benchmark, kind, label.casefold()), label)
+            for kind in ("task", "length")
+            if (label := getattr(case.labels, kind))
+        }
+        return replace(case, labels=case.labels.model_copy(update=labels)) if labels else case
+
+    return list(map(spelled, cases))
 
 
 def _located(row: Row, by_name: dict[str, set[Path]], file: Path) -> Row:
@@ -83,26 +110,6 @@ def _located(row: Row, by_name: dict[str, set[Path]], file: Path) -> Row:
     if len({path.resolve() for path in found}) > 1:
         raise InvalidRequest(f"video: it could be {' or '.join(sorted(map(str, found))[:2])}")
     return replace(row, source=found[0]) if found else row
-
-
-def _answer(row: Row) -> str:
-    if (choice := row.fields.get("choice")) is not None and "answer" not in row.fields:
-        if str(choice) not in map(str, range(len(row.options))):
-            raise InvalidRequest(f"choice: must be an option's index from 0 (got {choice!r})")
-        return row.options[int(choice)]
-    if not (answer := str(given := row.fields.get("answer", "")).strip()):
-        raise InvalidRequest("answer: must not be empty")
-    if not row.options:
-        return answer
-    exact = {option for option in row.options if option == answer}
-    meanings = exact or {option for option in row.options if option.casefold() == answer.casefold()}
-    if type(given) is int and 0 <= given < len(row.options):
-        meanings.add(row.options[given])
-    if not meanings and (letter := re.fullmatch(r"\(?([A-Z])[).]?", answer.upper())):
-        meanings.update(row.options[ord(letter[1]) - ord("A") :][:1])
-    if len(meanings) != 1:
-        raise InvalidRequest(f"answer: give the text or the letter of exactly one option (got {given!r})")
-    return meanings.pop()
 
 
 def _words(text: str) -> str:

@@ -15,6 +15,8 @@ _MLVU_GLOBAL = {"topic_reasoning", "anomaly_reco"}  # as in the paper; all other
 def read_layout(path: Path) -> tuple[str, list[Record]]:
     """The benchmark's name, or the file's if it is the user's own."""
     records = _parquet(path) if path.suffix.lower() == ".parquet" else read_records(path)
+    if not records:
+        raise InvalidRequest(f"{path}: the file holds no questions")
     names = {name for record in records for name, _ in record.fields}
     for benchmark, marks, convert in (
         ("LongVideoBench", {"video_path", "candidates", "question_category"}, _long_video_bench),
@@ -33,9 +35,25 @@ def _converted(record: Record, convert: Callable[[Fields], Fields]) -> Record:
     try:
         fields = convert(dict(record.fields))
         fields["options"] = [str(option).strip() or "(blank)" for option in fields["options"]]  # a few are
+        # As text, so that no sample of a published file can look numbered from 1.
+        fields["answer"] = (
+            None if (choice := fields.pop("choice")) is None else _at(fields["options"], choice)
+        )
         return record._replace(fields=list(fields.items()))
+    except InvalidRequest as error:
+        return Record(record.place, list(fields.items()), str(error))
     except (KeyError, TypeError, AttributeError) as error:
         return record._replace(fault=f"a field is missing or of the wrong type: {error}")
+
+
+def _at(options: list[str], choice: Any) -> str:
+    if str(choice) not in map(str, range(len(options))):
+        raise InvalidRequest(f"answer: must be one of the {len(options)} options (got the index {choice!r})")
+    return options[int(choice)]
+
+
+def _index_of(letter: str) -> int:
+    return ord(letter.strip().upper()) - ord("A")
 
 
 def _long_video_bench(row: Fields) -> Fields:
@@ -57,7 +75,7 @@ def _video_mme(row: Fields) -> Fields:
         "video": f"{row['videoid']}.mp4",
         "question": row["question"],
         "options": [re.sub(r"^[A-Z]\.\s*", "", option) for option in row["options"]],
-        "choice": ord(row["answer"].strip()) - ord("A"),
+        "choice": _index_of(row["answer"]),
         "task": row["task_type"],
         "length": row["duration"],
     }
@@ -68,7 +86,7 @@ def _mlvu(row: Fields) -> Fields:
     return _mlvu_by_task(row | {"video": row["video_name"], "question_type": row["task_type"]}) | {
         "id": row.get("question_id"),
         "question": row["question"].split("\n(A)")[0],
-        "choice": ord(row["answer"].strip()) - ord("A"),
+        "choice": _index_of(row["answer"]),
     }
 
 
@@ -81,7 +99,7 @@ def _mlvu_by_task(row: Fields) -> Fields:
         "options": options,
         "choice": options.index(row["answer"]) if row["answer"] in options else None,
         "task": row["question_type"],
-        "query_type": "global" if row["question_type"] in _MLVU_GLOBAL else "localized",
+        "query_type": "global" if row["question_type"].lower() in _MLVU_GLOBAL else "localized",
     }
 
 

@@ -1,4 +1,4 @@
-"""Grade a sweep. A question that failed counts as wrong, and is listed."""
+"""Grade a sweep. A question that failed counts as wrong, and is listed; if all did, there is no score."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -41,16 +41,17 @@ def summarise(cases: Sequence[Case], results: Sequence[tuple[Variant, Sequence[E
             graded = [(cases[place], entries[place]) for place in places]
             if variant.name == REFERENCE:
                 reference = graded
-            answered = any("answer" in entry for _, entry in graded) or all("error" in e for _, e in graded)
+            succeeded = [entry for _, entry in graded if "error" not in entry]
+            answered = any("answer" in entry for entry in succeeded)
             summaries.append(
                 Summary(
                     benchmark=benchmark,
                     method=variant.name,
                     frames=variant.settings.get("frames"),
                     accuracy=_scores(_is_right, graded, reference, groups) if answered else {},
-                    moments_covered=_scores(_is_covered, graded, reference, groups),
+                    moments_covered=_scores(_is_covered, graded, reference, groups) if succeeded else {},
                     classifier=classifier_accuracy(graded) if _classifies(variant) else {},
-                    cost=_cost([entry for _, entry in graded if "error" not in entry]),
+                    cost=_cost(succeeded),
                     failures=Counter(entry["error"] for _, entry in graded if "error" in entry),
                 )
             )
@@ -58,6 +59,8 @@ def summarise(cases: Sequence[Case], results: Sequence[tuple[Variant, Sequence[E
 
 
 def classifier_accuracy(graded: Graded) -> dict[str, Estimate]:
+    if all("error" in entry for _, entry in graded):
+        return {}
     outcomes = defaultdict(list)
     for case, entry in graded:
         if label := case.labels.query_type:

@@ -1,10 +1,12 @@
 """Two stages judged apart from the answers: the classifier, and how well r-frames cover a video."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from statistics import fmean
 
+from digvideo.batch.journal import Entry
 from digvideo.client import Client
-from digvideo.errors import AccessDenied, DigvideoError, ServerUnavailable
+from digvideo.errors import AccessDenied, DigvideoError, InvalidRequest, ServerUnavailable
 from digvideo.evaluation.cases import Case
 from digvideo.evaluation.scores import classifier_accuracy
 from digvideo.evaluation.statistics import Estimate
@@ -18,30 +20,40 @@ class CoverageSummary(Reply):
     failures: dict[str, str]  # by video
 
 
-def judge_classifier(client: Client, cases: Sequence[Case], method: Method) -> dict[str, dict[str, Estimate]]:
-    """By benchmark and labelled query type. Each distinct question counts once."""
-    graded: dict[str, dict[str, Case]] = {}
+class ClassifierSummary(Reply):
+    questions: int
+    accuracy: dict[str, dict[str, Estimate]]  # by benchmark and labelled query type
+    failures: list[str]
+
+
+def judge_classifier(client: Client, cases: Sequence[Case], method: Method) -> ClassifierSummary:
+    """Each distinct question counts once."""
+    distinct: dict[str, dict[str, Case]] = {}
     for case in cases:
-        if case.labels.query_type and case.row.question:
-            graded.setdefault(case.benchmark, {})[case.row.question] = case
-    return {
-        benchmark: classifier_accuracy(
-            [(case, {"query_type": client.classify(text, method=method)}) for text, case in distinct.items()]
-        )
-        for benchmark, distinct in graded.items()
-    }
+        if case.labels.query_type or case.row.fault:
+            distinct.setdefault(case.benchmark, {})[case.row.fault or case.row.question] = case
+
+    def verdict(case: Case) -> Entry:
+        found = _outcome(case, partial(client.classify, case.row.question, method=method))
+        return {"error": str(found)} if isinstance(found, DigvideoError) else {"query_type": found}
+
+    graded = {name: [(case, verdict(case)) for case in each.values()] for name, each in distinct.items()}
+    return ClassifierSummary(
+        questions=sum(map(len, graded.values())),
+        accuracy={benchmark: classifier_accuracy(each) for benchmark, each in graded.items()},
+        failures=[entry["error"] for each in graded.values() for _, entry in each if "error" in entry],
+    )
 
 
 def judge_coverage(client: Client, cases: Sequence[Case], method: Method) -> CoverageSummary:
     """CAFS against a fixed count (UNI) and a fixed rate (FPS), all with the same mean number of r-frames."""
     videos, failures = [], {}
-    for source, name in {case.row.source: case.row.video for case in cases if case.row.video}.items():
-        try:
-            videos.append(client.add(source, method=method))
-        except (ServerUnavailable, AccessDenied):
-            raise
-        except DigvideoError as error:
-            failures[name] = str(error)
+    for case in {case.row.fault or case.row.source: case for case in cases}.values():
+        row = case.row
+        if isinstance(added := _outcome(case, partial(client.add, row.source, method=method)), DigvideoError):
+            failures[row.video if row.video and not row.fault else f"row {row.id}"] = str(added)
+        else:
+            videos.append(added)
     if not videos:
         return CoverageSummary(videos=0, means={}, failures=failures)
     count = fmean(len(video.scenes) for video in videos)
@@ -58,3 +70,13 @@ def judge_coverage(client: Client, cases: Sequence[Case], method: Method) -> Cov
         for name, each in found.items()
     }
     return CoverageSummary(videos=len(videos), means=means, failures=failures)
+
+
+def _outcome[T](case: Case, call: Callable[[], T]) -> T | DigvideoError:
+    """A row's own failure is returned. One that all would meet is raised."""
+    try:
+        return InvalidRequest(case.row.fault) if case.row.fault else call()
+    except (ServerUnavailable, AccessDenied):
+        raise
+    except DigvideoError as error:
+        return error

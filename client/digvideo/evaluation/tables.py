@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from digvideo.evaluation.scores import Score, Summary
-from digvideo.evaluation.stages import CoverageSummary
+from digvideo.evaluation.stages import ClassifierSummary, CoverageSummary
 from digvideo.evaluation.statistics import Estimate
 from digvideo.evaluation.variants import REFERENCE
 
@@ -22,7 +22,7 @@ def describe_sweep(summaries: Sequence[Summary]) -> Iterator[str]:
         yield from _scores(
             f"{title}: all moments covered", {n: s.moments_covered for n, s in methods.items()}
         )
-        yield from describe_classifier(title, {name: s.classifier for name, s in methods.items()})
+        yield from _classifier(title, {name: s.classifier for name, s in methods.items()})
         rows = [
             [name, str(sum(s.failures.values())), *(f"{s.cost[c]:.1f}" if s.cost else "" for c in _COSTS)]
             for name, s in methods.items()
@@ -31,7 +31,12 @@ def describe_sweep(summaries: Sequence[Summary]) -> Iterator[str]:
         yield from _failures(sum((Counter(summary.failures) for summary in methods.values()), Counter()))
 
 
-def describe_classifier(title: str, results: Mapping[str, Mapping[str, Estimate]]) -> Iterator[str]:
+def describe_classifier(title: str, summary: ClassifierSummary) -> Iterator[str]:
+    yield from _classifier(title, summary.accuracy)
+    yield from _failures(Counter(summary.failures))
+
+
+def _classifier(title: str, results: Mapping[str, Mapping[str, Estimate]]) -> Iterator[str]:
     rows = [
         [name, label, str(e.n), _interval(e)] for name, each in results.items() for label, e in each.items()
     ]
