@@ -1,6 +1,8 @@
 """Reading labelled questions, and grading results."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -62,6 +64,22 @@ def test_each_benchmarks_layout_is_read(read, tmp_path, name, expected):
     assert (case.row.source, case.row.question, case.row.options) == (video, "Which?", ("Tea", "Milk"))
     assert (case.benchmark, case.labels.task, case.labels.query_type, case.labels.length) == expected
     assert (case.answer, case.row.fault) == ("Milk", None)
+
+
+def test_libraries_load_only_for_their_formats_and_a_missing_one_is_named(tmp_path):
+    (tmp_path / "mine.csv").write_text("video,question\nv,Why?")
+    script = """
+import sys
+from pathlib import Path
+from digvideo.evaluation.cases import read_cases
+read_cases([Path("mine.csv")], [])
+print(sorted({"chardet", "openpyxl", "pyarrow"} & sys.modules.keys()))
+sys.modules["pyarrow"] = None
+read_cases([Path("mine.parquet")], [])
+"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout == "['chardet']\n"
+    assert done.stderr.endswith("reading Parquet needs `pip install pyarrow`\n")
 
 
 def test_a_name_in_two_folders_goes_by_its_task_or_is_a_fault(read, tmp_path):

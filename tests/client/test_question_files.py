@@ -240,10 +240,8 @@ def test_a_bad_row_names_its_line_and_spoils_no_other(read, content, fault):
         ("a.mp4,Why?\n", "header row"),
         (b"\xef\xbb\xbf" + CLEAN.encode("cp1252"), "line 1 would be garbled"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(500), "or as .xlsx"),
-        pytest.param(workbook(*SHEET)[:-100], "damaged workbook", id="cut workbook"),
-        pytest.param(
-            with_sheet(workbook(*SHEET), lambda xml: xml[:-150]), "damaged workbook", id="cut sheet"
-        ),
+        pytest.param(workbook(*SHEET)[:-100], "or is damaged", id="cut workbook"),
+        pytest.param(with_sheet(workbook(*SHEET), lambda xml: xml[:-150]), "or is damaged", id="cut sheet"),
         pytest.param(workbook(SHEET[1]), "no sheet has a header row", id="no header"),
         ('video,question\nv,"Why?\nv,How?\nv,"When?"\n', "line 2 has a quote"),
         (json.dumps(json.loads(OBJECT), indent=2), "one whole object on each line"),

@@ -15,7 +15,7 @@ from digvideo.batch.columns import (
 )
 from digvideo.errors import InvalidRequest
 
-TableRow = tuple[str, list[str], str | None]  # its place, its cells and its fault
+type TableRow = tuple[str, list[str], str | None]  # its place, its cells and its fault
 _MARKS = {",": "comma", ";": "semicolon"}  # the delimiters that sentences hold too
 _QUESTION_MARKS = ("?", "\N{FULLWIDTH QUESTION MARK}", "\N{ARABIC QUESTION MARK}")
 

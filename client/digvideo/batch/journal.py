@@ -21,7 +21,7 @@ from digvideo.batch.video_ids import current_id
 from digvideo.errors import DigvideoError, InvalidRequest
 from digvideo.wire import Selection
 
-Entry = dict[str, Any]
+type Entry = dict[str, Any]
 _QUESTION = ("question", "options", "settings")
 _ASKED = ("video", *_QUESTION)
 
@@ -39,7 +39,7 @@ class Job:
         return {"id": row.id} | dict(zip(_ASKED, values, strict=True))
 
 
-Record = Callable[[Job, Selection | DigvideoError], None]
+type Record = Callable[[Job, Selection | DigvideoError], None]
 
 
 @contextmanager

@@ -9,11 +9,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import chardet
+lazy import chardet
 
 from digvideo.batch.columns import name_of, names_of
 from digvideo.batch.delimited import TableRow, delimited_rows, find_header
 from digvideo.errors import InvalidRequest
+lazy from digvideo.batch.workbook import workbook_rows
 
 MAX_BYTES = 256 << 20
 _ZIP = b"PK\x03\x04"
@@ -37,18 +38,15 @@ def read_records(path: Path) -> list[Record]:
     try:
         if len(content) > MAX_BYTES:
             raise InvalidRequest(f"the file is larger than the limit of {MAX_BYTES >> 20} MiB; split it")
-        records = list(_sheet(content) if content.startswith(_ZIP) else _records(_text(content, path)))
+        if content.startswith(_ZIP):
+            records = list(_table(workbook_rows(content, MAX_BYTES)))
+        else:
+            records = list(_records(_text(content, path)))
         if not records:
             raise InvalidRequest("the file holds no questions")
     except InvalidRequest as error:
         raise InvalidRequest(f"{path}: {error}") from None
     return records
-
-
-def _sheet(content: bytes) -> Iterator[Record]:
-    from digvideo.batch.workbook import workbook_rows
-
-    return _table(workbook_rows(content, MAX_BYTES))
 
 
 def _text(content: bytes, path: Path) -> str:

@@ -51,7 +51,7 @@ async def run(
         for job in queue:
             try:
                 record(job, await ask(job))
-            except (ServerUnavailable, AccessDenied):
+            except ServerUnavailable, AccessDenied:
                 raise
             except DigvideoError as error:
                 record(job, error)

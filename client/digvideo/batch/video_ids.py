@@ -25,6 +25,6 @@ def current_id(source: Path | str) -> str | None:
         if not (video_id := (kept := KeptId(source)).get()):
             with source.open("rb") as file:
                 kept.set(video_id := id_of(hashlib.file_digest(file, "sha256").hexdigest()))
-    except (OSError, VideoNotFound):
+    except OSError, VideoNotFound:
         return None
     return video_id

@@ -44,7 +44,7 @@ def workbook_rows(content: bytes, max_bytes: int) -> list[TableRow]:
     except InvalidRequest:
         raise
     except Exception as error:  # openpyxl passes on whatever its parsers raise
-        raise InvalidRequest(f"the file is a damaged workbook ({error}); save it again as .xlsx") from error
+        raise InvalidRequest(f"the file is not an .xlsx workbook, or is damaged ({error})") from error
 
 
 def _from_header(rows: Iterator[TableRow]) -> Iterator[TableRow] | None:

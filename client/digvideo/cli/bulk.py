@@ -7,6 +7,9 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from digvideo.cli import options as o
+lazy from digvideo.batch.journal import Job
+lazy from digvideo.batch.rows import read_rows
+lazy from digvideo.cli.jobs import complete, exit_if_failed
 
 commands = Typer()
 QuestionsFile = Annotated[Path, Argument(metavar="QUESTIONS_FILE", exists=True, dir_okay=False)]
@@ -31,10 +34,6 @@ def batch(
 ) -> None:
     """Answer a CSV, Excel or JSON Lines file of questions. Run it again to resume."""
     settings = o.checked_settings(locals())
-    from digvideo.batch.journal import Job
-    from digvideo.batch.rows import read_rows
-    from digvideo.cli.jobs import complete, exit_if_failed
-
     jobs = [Job(row, settings) for row in read_rows(file)]
     resumed = complete(jobs, output, server, concurrency, timeout_s)
     errors = [job.entry["error"] for job in jobs if job.entry and "error" in job.entry]

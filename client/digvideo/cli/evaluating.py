@@ -2,16 +2,20 @@
 
 import random
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from typer import Argument, BadParameter, Option, Typer
+lazy from pydantic_core import to_json
 
 from digvideo.cli import options as o
 from digvideo.evaluation import Measure
-
-if TYPE_CHECKING:
-    from digvideo.evaluation.cases import Case
-    from digvideo.evaluation.variants import Variant
+lazy from digvideo.batch.journal import Job
+lazy from digvideo.cli.connect import connect
+lazy from digvideo.cli.jobs import complete, exit_if_failed
+lazy from digvideo.evaluation import stages, tables
+lazy from digvideo.evaluation.cases import Case, read_cases
+lazy from digvideo.evaluation.scores import summarise
+lazy from digvideo.evaluation.variants import Variant, sweep
 
 commands = Typer()
 
@@ -46,15 +50,6 @@ def evaluate(
     as_json: o.Json = False,
 ) -> None:
     """Compare methods on MLVU, LongVideoBench, Video-MME or your own questions."""
-    from pydantic_core import to_json
-
-    from digvideo.batch.journal import Job
-    from digvideo.cli.jobs import complete, exit_if_failed
-    from digvideo.evaluation.cases import read_cases
-    from digvideo.evaluation.scores import summarise
-    from digvideo.evaluation.tables import describe_sweep
-    from digvideo.evaluation.variants import sweep
-
     variants, cases = sweep(methods or ["dig"], frames or []), read_cases(files, videos or [], measure)
     places = random.Random(0).sample(range(len(cases)), len(cases))[:sample]
     cases = [cases[place] for place in sorted(places)]
@@ -62,22 +57,17 @@ def evaluate(
         outcome = _judge_stage(measure, cases, variants, server)
     else:
         jobs = [[Job(case.row, v.settings, measure == "answers") for case in cases] for v in variants]
-        complete(
-            [job for each in jobs for job in each], output, server, concurrency, timeout_s, keep_others=True
-        )
+        complete([*each for each in jobs], output, server, concurrency, timeout_s, keep_others=True)
         entries = [[job.entry or {} for job in each] for each in jobs]
         summaries = summarise(cases, list(zip(variants, entries, strict=True)))
         by_row = ([entry["error"] for entry in row if "error" in entry] for row in zip(*entries, strict=True))
         errors = [errors[0] for errors in by_row if errors]
-        outcome = Outcome(summaries, list(describe_sweep(summaries)), errors, len(cases))
+        outcome = Outcome(summaries, list(tables.describe_sweep(summaries)), errors, len(cases))
     print(to_json(outcome.value).decode() if as_json else "\n\n".join(outcome.tables))
     exit_if_failed(outcome.errors, outcome.tried, "videos" if measure == "coverage" else "rows")
 
 
-def _judge_stage(measure: str, cases: list["Case"], variants: list["Variant"], server: str | None) -> Outcome:
-    from digvideo.cli.connect import connect
-    from digvideo.evaluation import stages, tables
-
+def _judge_stage(measure: Measure, cases: list[Case], variants: list[Variant], server: str | None) -> Outcome:
     methods = sorted({variant.settings.get("method", "dig") for variant in variants} & {"dig", "paper"})
     if not methods:
         raise BadParameter(f"only dig and paper have a {measure} to judge", param_hint="--method")
@@ -90,7 +80,7 @@ def _judge_stage(measure: str, cases: list["Case"], variants: list["Variant"], s
             worst = max(verdicts.values(), key=lambda summary: len(summary.failures))
             return Outcome(
                 {method: summary.accuracy for method, summary in verdicts.items()},
-                [table for item in verdicts.items() for table in tables.describe_classifier(*item)],
+                [*tables.describe_classifier(*item) for item in verdicts.items()],
                 worst.failures,
                 worst.questions,
             )
@@ -98,7 +88,7 @@ def _judge_stage(measure: str, cases: list["Case"], variants: list["Variant"], s
         least = min(coverages.values(), key=lambda summary: summary.videos)
         return Outcome(
             coverages,
-            [table for item in coverages.items() for table in tables.describe_coverage(*item)],
+            [*tables.describe_coverage(*item) for item in coverages.items()],
             list(least.failures.values()),
             least.videos + len(least.failures),
         )

@@ -5,10 +5,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+lazy from pyarrow import ArrowException, parquet
+
 from digvideo.batch.records import Record, object_record, read_records
 from digvideo.errors import InvalidRequest
 
-Fields = dict[str, Any]
+type Fields = dict[str, Any]
 _MLVU_GLOBAL = {"topic_reasoning", "anomaly_reco"}  # as in the paper; all other tasks are localized
 
 
@@ -105,11 +107,9 @@ def _mlvu_by_task(row: Fields) -> Fields:
 
 def _parquet(path: Path) -> list[Record]:
     try:
-        from pyarrow import ArrowException, parquet
+        rows = parquet.read_table(path).to_pylist()
     except ImportError:
         raise InvalidRequest(f"{path}: reading Parquet needs `pip install pyarrow`") from None
-    try:
-        rows = parquet.read_table(path).to_pylist()
     except ArrowException as error:
         raise InvalidRequest(f"{path}: {error}") from error
     return [object_record(f"row {number}", row) for number, row in enumerate(rows, 1)]

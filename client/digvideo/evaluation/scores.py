@@ -10,7 +10,7 @@ from digvideo.evaluation.statistics import Estimate, paired_difference, proporti
 from digvideo.evaluation.variants import REFERENCE, Variant
 from digvideo.wire import Reply, Usage
 
-Graded = Sequence[tuple[Case, Entry]]
+type Graded = Sequence[tuple[Case, Entry]]
 
 
 class Score(Reply):

@@ -76,7 +76,7 @@ def _outcome[T](case: Case, call: Callable[[], T]) -> T | DigvideoError:
     """A row's own failure is returned. One that all would meet is raised."""
     try:
         return InvalidRequest(case.row.fault) if case.row.fault else call()
-    except (ServerUnavailable, AccessDenied):
+    except ServerUnavailable, AccessDenied:
         raise
     except DigvideoError as error:
         return error

@@ -85,7 +85,7 @@ def _table(title: str, header: list[str], rows: list[list[str]]) -> str:
     cells = [[_text(cell) for cell in row] for row in [header, *rows]]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])
-    lines = ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells]
+    lines = ["| " + " | ".join(map(str.ljust, row, widths, strict=True)) + " |" for row in cells]
     return "\n".join([_text(title), "", *lines])
 
 
