@@ -1,19 +1,22 @@
 """Question files as people and programs save them, and the output file that a batch resumes from."""
 
+import asyncio
 import hashlib
 import json
 import re
 from datetime import date, time, timedelta
 from io import BytesIO
+from unittest.mock import AsyncMock
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
 from openpyxl import Workbook
 
-from digvideo import InvalidRequest, ServerError, known_ids
+from digvideo import InvalidRequest, ServerError, ServerUnavailable, known_ids
 from digvideo.batch import records
 from digvideo.batch.journal import Job, journal
 from digvideo.batch.rows import read_rows
+from digvideo.batch.run import run as run_jobs
 from digvideo.wire import Result
 
 CLEAN = 'video,question,options\na b.mp4,"Où, exactly?",Left|Right\n'
@@ -323,6 +326,13 @@ def test_resuming_reads_an_unchanged_video_once_at_most(run, monkeypatch):
         monkeypatch.setattr(known_ids, "_in_memory", {})  # as in a new process
         assert run("A", "B") == []
     assert len(reads) == 1
+
+
+def test_a_call_that_is_cancelled_from_below_does_not_pass_for_an_answer(read):
+    jobs = [Job(row, {}) for row in read(f"video,question\n{'0' * 32},Why?")]
+    client = AsyncMock(**{"ask.side_effect": asyncio.CancelledError})
+    with pytest.raises(ServerUnavailable, match="1 of 1 questions were cut off"):
+        asyncio.run(run_jobs(client, jobs, 1, None, print))
 
 
 def test_a_file_of_other_results_or_of_anything_else_is_left_alone(run, tmp_path):

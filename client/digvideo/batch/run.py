@@ -63,6 +63,8 @@ async def run(
                 workers.create_task(work(chain(lanes[n % len(lanes)], *lanes)))  # then help the others
     except ExceptionGroup as failures:
         raise failures.exceptions[0] from None
+    if left := sum(job.entry is None for job in jobs):  # a task group passes over a cancelled worker
+        raise ServerUnavailable(f"{left} of {len(jobs)} questions were cut off; run the command again")
 
 
 def _lanes(jobs: Sequence[Job], count: int) -> list[Iterator[Job]]:
