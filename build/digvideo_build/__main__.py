@@ -27,13 +27,22 @@ def export(weights: Weights, target: Path) -> None:
         draft = target.with_suffix(".draft")
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir()
-        {"lmm": export_lmm, "chat": export_chat}.get(weights.kind, export_encoder)(weights, source, draft)
-        (draft / "weights.json").write_text(weights.model_dump_json(), "utf-8")
-        draft.rename(target)
+        try:
+            {"lmm": export_lmm, "chat": export_chat}.get(weights.kind, export_encoder)(weights, source, draft)
+            if (
+                weights.in_folder
+                and weights.revision != Weights(kind=weights.kind, repo=weights.repo).revision
+            ):
+                raise DigvideoError(f"the files in {weights.repo} changed while they were read; start again")
+            (draft / "weights.json").write_text(weights.model_dump_json(), "utf-8")
+            target.unlink(missing_ok=True)  # a link to an export that has been deleted
+            draft.rename(target)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
 
 
 def _download(weights: Weights) -> Path:
-    if Path(weights.repo).is_dir():
+    if weights.in_folder:
         return Path(weights.repo)
     patterns = ["*.json", "*.jinja"] + ["*.safetensors"] * (weights.kind != "chat")
     try:

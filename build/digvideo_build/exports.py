@@ -2,18 +2,25 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
+from filelock import FileLock
+
 from digvideo.errors import InvalidRequest, ServerUnavailable
 from digvideo_server.config import Weights
+from digvideo_server.revisions import hub_folder
+from digvideo_server.store.sweep import sweep_drafts
 
 
 def ensure_exported(cache_dir: Path, models: Iterable[Weights]) -> None:
-    if missing := [weights for weights in models if not weights.export_dir(cache_dir).exists()]:
+    _sweep(cache_dir)
+    if missing := [weights for weights in models if not _is_exported(cache_dir, weights)]:
         _build("export", cache_dir, *(weights.model_dump_json() for weights in missing))
 
 
@@ -27,6 +34,28 @@ def ensure_engine(export_dir: Path, gpu_names: Mapping[int, str]) -> Path:
     if not path.exists():
         _build("engine", path, CUDA_DEVICE_ORDER="PCI_BUS_ID", CUDA_VISIBLE_DEVICES=str(gpu))
     return path
+
+
+def _is_exported(cache_dir: Path, weights: Weights) -> bool:
+    """An export of plain `main` will do if only this revision had been downloaded when it was made."""
+    target = weights.export_dir(cache_dir)
+    of_main = weights.model_copy(update={"revision": "main"}).export_dir(cache_dir)
+    if not target.exists() and of_main.exists():
+        made_at = (of_main / "weights.json").stat().st_mtime
+        snapshots = list(hub_folder(weights.repo).glob("snapshots/*"))
+        if [s.name for s in snapshots] == [weights.revision] and snapshots[0].stat().st_mtime <= made_at:
+            with suppress(FileExistsError):  # another server was quicker
+                target.symlink_to(of_main.name)
+    return target.exists()
+
+
+def _sweep(cache_dir: Path) -> None:
+    """Delete what builds that were killed have left."""
+    for draft in cache_dir.glob(f"*-{'[0-9a-f]' * 12}.draft"):
+        with suppress(TimeoutError), FileLock(draft.with_suffix(".lock"), blocking=False):
+            shutil.rmtree(draft, ignore_errors=True)
+    for export in cache_dir.glob("*/weights.json"):
+        sweep_drafts(export.parent)
 
 
 def _build(*arguments: str | Path, **environment: str) -> None:

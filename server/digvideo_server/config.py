@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Literal
 
 import loky
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, SerializationInfo, field_serializer
 
 from digvideo.names import HTTP_PORT
 from digvideo_server.paths import NativePath
+from digvideo_server.revisions import revision_of
 
 CONFIG_FILE = "digvideo.json"  # at the top of an assembled model repository
 CORES: int = loky.cpu_count()  # unlike os.process_cpu_count, it knows a container's CPU limit
@@ -22,19 +23,28 @@ class Frozen(BaseModel):
 
     def key(self) -> str:
         """A name for everything in here, for whatever is stored because of it."""
-        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:12]
+        return hashlib.sha256(self.model_dump_json(context="key").encode()).hexdigest()[:12]
 
 
 class Weights(Frozen):
     """A neural model, and the form in which it is served."""
 
     kind: Literal["dinov2", "siglip_image", "siglip_text", "sentence", "lmm", "chat"]  # chat: vLLM has it
-    repo: str  # a hub name or a folder
-    revision: str = "main"  # pinned wherever an index stores the model's output
+    repo: str  # a hub name, or a folder's absolute path
+    revision: str = Field(default_factory=lambda given: revision_of(given["repo"], given["kind"] != "chat"))
     precision: Literal["fp32", "fp16", "int8"] = "fp32"
     export_version: int = _EXPORT_VERSION
     # What DINOv2 scales its input down to. Left out at its default, so that stored keys stay as they were.
     side: int = Field(224, exclude_if=lambda side: side == 224)
+
+    @property
+    def in_folder(self) -> bool:
+        return Path(self.repo).is_absolute()
+
+    @field_serializer("repo")
+    def _repo(self, repo: str, info: SerializationInfo) -> str:
+        """Where a folder lies is no part of a key: its revision says what is in it."""
+        return "" if self.in_folder and info.context == "key" else repo
 
     def export_dir(self, cache_dir: Path) -> Path:
         return cache_dir / f"{self.kind}-{self.key()}"
@@ -69,17 +79,9 @@ def replica_names(model: str, count: int) -> list[str]:
     return [model] if count == 1 else [f"{model}_{n}" for n in range(count)]
 
 
-DINOV2_SMALL = Weights(
-    kind="dinov2", repo="facebook/dinov2-small", revision="ed25f3a31f01632728cabb09d1542f84ab7b0056"
-)
-DINOV2_BASE = Weights(
-    kind="dinov2", repo="facebook/dinov2-base", revision="f9e44c814b77203eaa57a6bdbbd535f21ede1415"
-)
-SIGLIP_IMAGE = Weights(
-    kind="siglip_image",
-    repo="google/siglip-base-patch16-224",
-    revision="7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
-)
+DINOV2_SMALL = Weights(kind="dinov2", repo="facebook/dinov2-small")
+DINOV2_BASE = Weights(kind="dinov2", repo="facebook/dinov2-base")
+SIGLIP_IMAGE = Weights(kind="siglip_image", repo="google/siglip-base-patch16-224")
 SIGLIP_TEXT = SIGLIP_IMAGE.model_copy(update={"kind": "siglip_text"})
 SENTENCE = Weights(kind="sentence", repo="sentence-transformers/all-MiniLM-L6-v2")
 

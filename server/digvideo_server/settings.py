@@ -8,13 +8,12 @@ from pydantic import AfterValidator
 
 from digvideo.errors import InvalidRequest
 from digvideo.wire import Request
-from digvideo_server.config import DINOV2_BASE, DINOV2_SMALL, LOCAL, SIGLIP_IMAGE, Profile, Weights
+from digvideo_server.config import LOCAL, Profile, Weights
 
 # A hub name or a folder. A folder is made absolute, because Triton runs in another.
 Model = Annotated[
     str, AfterValidator(lambda model: str(Path(model).resolve()) if Path(model).is_dir() else model)
 ]
-_PINNED = {weights.repo: weights.revision for weights in (DINOV2_SMALL, DINOV2_BASE, SIGLIP_IMAGE)}
 
 
 class SettingsFile(Request):
@@ -34,12 +33,7 @@ class SettingsFile(Request):
             ["siglip_image", "siglip_text"], self.image_text_model
         )
         return defaults | {
-            name: Weights(
-                kind=defaults[name].kind,
-                repo=repo,
-                revision=_PINNED.get(repo, "main"),
-                precision=defaults[name].precision,
-            )
+            name: Weights(kind=defaults[name].kind, repo=repo, precision=defaults[name].precision)
             for name, repo in named.items()
             if repo and repo != defaults[name].repo
         }

@@ -9,7 +9,7 @@ from digvideo import DigvideoError
 from digvideo.launch import Launch
 from digvideo_build.check import check_vectors
 from digvideo_build.exports import ensure_exported
-from digvideo_server.config import DINOV2_BASE, Weights
+from digvideo_server.config import DINOV2_BASE
 from digvideo_server.launcher.profiles import local_config
 from digvideo_server.settings import LocalSettings
 
@@ -18,7 +18,7 @@ def test_an_export_that_loses_a_boundary_is_refused_although_its_vectors_are_clo
     def cut(angle):
         return np.array([[np.cos(a), np.sin(a)] for a in (0, 0, angle, angle)])
 
-    weights = Weights(kind="dinov2", repo="dinov2", precision="int8")
+    weights = DINOV2_BASE.model_copy(update={"precision": "int8"})
     check_vectors(weights, cut(0.55), cut(0.6))
     with pytest.raises(DigvideoError, match="other scene boundaries"):
         check_vectors(weights, cut(0.3), cut(0.6))

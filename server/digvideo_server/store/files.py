@@ -1,5 +1,6 @@
-"""Writes that a crash leaves either whole or absent."""
+"""Writes that a crash leaves either whole or absent, and ways to tell that a file has changed."""
 
+import hashlib
 import io
 import os
 import secrets
@@ -9,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+DRAFTS = f".*.{'[0-9a-f]' * 8}"  # matches the names that `drafting` gives
 
 
 @contextmanager
@@ -50,3 +53,14 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def stamp_of(path: Path) -> str:
+    """It changes with every write, even one that keeps the size and puts the modification time back."""
+    status = path.stat()
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

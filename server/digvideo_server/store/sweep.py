@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from digvideo.video_id import is_id
+from digvideo_server.store.files import DRAFTS
 
 ABANDONED_AFTER_S = 24 * 3600
 
@@ -20,6 +21,12 @@ def sweep(root: Path, idle_s: float = ABANDONED_AFTER_S) -> None:
             shutil.rmtree(folder, ignore_errors=True)
         elif is_id(folder.name) and not (folder / "video.json").exists() and _is_idle(folder, idle_s):
             discard(folder)
+
+
+def sweep_drafts(folder: Path) -> None:
+    for draft in folder.glob(DRAFTS):
+        if _is_idle(draft, ABANDONED_AFTER_S):
+            draft.unlink(missing_ok=True)
 
 
 def discard(folder: Path) -> None:
