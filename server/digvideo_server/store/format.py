@@ -5,12 +5,13 @@ from pathlib import Path
 
 from digvideo.errors import ServerUnavailable
 from digvideo_server.store.files import write_whole
+from digvideo_server.store.privacy import close_store
 
 FORMAT_VERSION = 1
 
 
 def check_format(root: Path) -> None:
-    """Start a new store, or refuse one that this release would misread."""
+    """Start a new store, or refuse one that this release would misread. Close it to other users."""
     root.mkdir(mode=0o700, parents=True, exist_ok=True)
     marker = root / "digvideo-store.json"
     if not marker.exists():
@@ -19,3 +20,4 @@ def check_format(root: Path) -> None:
         raise ServerUnavailable(
             f"the store in {root} has format {found}, but this digvideo reads {FORMAT_VERSION}; upgrade it"
         )
+    close_store(root, marker)
