@@ -18,6 +18,7 @@ _STAGES = {
     "read": "Reading the file",
     "upload": "Uploading",
     "scenes": "Finding scenes",
+    "flashes": "Checking flashes",
     "r-frames": "Embedding r-frames",
     "reward": "Scoring scenes",
     "answer": "Answering",
