@@ -15,7 +15,7 @@ from skimage import data
 from digvideo_server.arrays import Pixels
 
 Shot = tuple[str, float]  # a photograph's name in skimage.data, and for how many seconds it is shown
-FPS = 10
+FPS, _BT601 = 10, 6
 DEMO: list[Shot] = [
     ("rocket", 20),
     ("hubble_deep_field", 14),
@@ -53,6 +53,9 @@ def write_video(
         output.metadata["title"] = title
         stream = output.add_stream("libx264", FPS, options={"preset": "veryfast", "g": "50"})
         stream.cctx.width, stream.cctx.height = size
+        stream.cctx.colorspace = (
+            _BT601  # what converts the pictures; at HD sizes a player would guess otherwise
+        )
         for picture in pictures(shots, size, FPS):
             output.mux(stream.encode(av.VideoFrame.from_ndarray(np.asarray(picture))))
         output.mux(stream.encode())

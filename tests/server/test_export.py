@@ -1,16 +1,21 @@
+import os
+
 import numpy as np
 import onnx
 import pytest
+from filelock import FileLock
 from tokenizers import Tokenizer
 from tokenizers.models import WordLevel
 from transformers import CLIPConfig, CLIPModel
 
 from digvideo import DigvideoError
 from digvideo.launch import Launch
+from digvideo_build import exports
 from digvideo_build.check import check_vectors
 from digvideo_build.exports import ensure_exported
-from digvideo_server.config import DINOV2_BASE
+from digvideo_server.config import DINOV2_BASE, SENTENCE
 from digvideo_server.launcher.profiles import local_config
+from digvideo_server.revisions import hub_folder
 from digvideo_server.settings import LocalSettings
 
 
@@ -60,3 +65,41 @@ def test_a_clip_model_is_exported_as_the_image_text_model(tmp_path):
     weights = LocalSettings(image_text_model=str(tmp_path / "clip")).profile().weights
     ensure_exported(tmp_path, towers := [weights["siglip_image"], weights["siglip_text"]])
     assert [(tower.export_dir(tmp_path) / "width").read_text() for tower in towers] == ["16", "16"]
+
+
+def test_drafts_that_a_killed_build_left_are_swept_but_not_those_in_hand(tmp_path):
+    left, in_hand, export = (
+        tmp_path / f"lmm-{name}" for name in ("0" * 12 + ".draft", "1" * 12 + ".draft", "2")
+    )
+    old_engine, new_engine = export / ".A100.plan.0123abcd", export / ".H100.plan.0123abcd"
+    for file in (
+        left / "model.onnx",
+        in_hand / "model.onnx",
+        export / "weights.json",
+        old_engine,
+        new_engine,
+    ):
+        file.parent.mkdir(exist_ok=True)
+        file.touch()
+    os.utime(old_engine, (0, 0))
+    with FileLock(in_hand.with_suffix(".lock")):
+        ensure_exported(tmp_path, [])
+    assert [path.exists() for path in (left, in_hand, old_engine, new_engine)] == [False, True, False, True]
+
+
+@pytest.mark.parametrize(
+    ("downloaded", "is_used"),
+    [([SENTENCE.revision], True), ([], False), (["0" * 40], False), ([SENTENCE.revision, "0" * 40], False)],
+)
+def test_an_export_from_before_a_pin_is_used_if_it_must_be_of_that_commit(
+    tmp_path, monkeypatch, downloaded, is_used
+):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    for commit in downloaded:
+        (hub_folder(SENTENCE.repo) / "snapshots" / commit).mkdir(parents=True)
+    (tmp_path / "sentence-668e0496fc61").mkdir()
+    (tmp_path / "sentence-668e0496fc61/weights.json").touch()
+    builds = []
+    monkeypatch.setattr(exports, "_build", lambda *arguments: builds.append(arguments))
+    ensure_exported(tmp_path, [SENTENCE])
+    assert (SENTENCE.export_dir(tmp_path).exists(), not builds) == (is_used, is_used)
