@@ -21,6 +21,6 @@ class TritonPythonModel(DecoupledModel):
             if query.stream:
                 call.send_event("token", Token(text=text))
 
-        with self._ground.store.using(query.video_id) as video:
+        async with self._ground.store.using(query.video_id) as video:
             grounding = Grounding(self._ground, video, query, call.reporter(query.progress))
             return json_output(await (grounding.ask(on_token) if query.answer else grounding.select()))

@@ -100,8 +100,11 @@ class Grounding:
     def _spread_over_the_video(self) -> tuple[Floats, Floats]:
         recipe, shown_s, duration_s = self._recipe, self._timeline.shown_s, self._timeline.duration_s
         whole_s = np.array([[0, duration_s]])
-        if recipe.fps and duration_s * recipe.fps <= recipe.frames:
-            return baselines.fixed_rate(shown_s, duration_s, recipe.fps), whole_s
+        if (
+            recipe.fps
+            and len(frames_s := baselines.fixed_rate(shown_s, duration_s, recipe.fps)) <= recipe.frames
+        ):
+            return frames_s, whole_s
         return choose_frames(shown_s, whole_s, recipe.frames), whole_s
 
     async def _compare(self, index: Index) -> tuple[Clues, Floats]:

@@ -1,19 +1,17 @@
 """How a video gets into the store: it is offered, then written and committed, or read where it lies."""
 
 import asyncio
-import hashlib
 import secrets
-from pathlib import Path
+from contextlib import suppress
 
 from digvideo import actions, limits
-from digvideo.errors import InvalidRequest, UnreadableVideo
-from digvideo.video_id import id_of
+from digvideo.errors import InvalidRequest, UnreadableVideo, VideoNotFound
 from digvideo.wire import Offered, Reply, Video
 from digvideo_server.config import Config
 from digvideo_server.paths import native
+from digvideo_server.store.references import Reference, id_of_file
 from digvideo_server.store.uploads import NoSuchUpload, Uploads
-from digvideo_server.store.videos import Reference, Store
-from digvideo_server.video.file import VideoFile, read_timeline
+from digvideo_server.store.videos import Store
 
 
 class Intake:
@@ -25,12 +23,13 @@ class Intake:
         record, reference = self._store.find(offer.video_id), self._reference(offer.path)
         # A reference to some other file does not count: whoever uploads may then delete their own.
         if record and record.reference in (None, reference):
-            return Offered(video=self._store.status(offer.video_id))
+            with suppress(VideoNotFound):
+                await self._store.renew(offer.video_id)
+                return Offered(video=self._store.status(offer.video_id))
         if reference:
             limits.check_size(reference.size_bytes)
-        # On another machine the same path can be another file.
-        if reference and await asyncio.to_thread(_id_of, reference.path) == offer.video_id:
-            return Offered(video=await self._put(offer.video_id, offer.name, reference))
+            with suppress(VideoNotFound):  # on another machine the same path can be another file
+                return Offered(video=await self._store.put(offer.video_id, offer.name, reference))
         offset = await asyncio.to_thread(self.uploads.begin, offer.video_id, offer.size_bytes)
         return Offered(upload_id=offer.video_id, offset=offset)
 
@@ -45,12 +44,12 @@ class Intake:
         try:
             async with self.uploads.holding(commit.upload_id) as path:
                 try:
-                    if await asyncio.to_thread(_id_of, path) != commit.video_id:
+                    if await asyncio.to_thread(id_of_file, path) != commit.video_id:
                         raise InvalidRequest(
                             "the upload does not match its video id; is the file still being written?"
                         )
-                    return await self._put(commit.video_id, commit.name, path)
-                except Exception:  # but not a cancellation, after which the upload can go on
+                    return await self._store.put(commit.video_id, commit.name, path)
+                except (InvalidRequest, UnreadableVideo):  # after any other, another commit may succeed
                     path.unlink(missing_ok=True)
                     raise
         except NoSuchUpload as error:
@@ -64,31 +63,13 @@ class Intake:
         async with self.uploads.holding(upload_id) as path:
             # The title makes it a new video each time, so it is indexed afresh and is nobody else's to lose.
             await asyncio.to_thread(photos.write_video, path, photos.DEMO, title=upload_id)
-        return await self.commit(actions.Commit(upload_id=upload_id, video_id=_id_of(path), name="demo"))
+        return await self.commit(actions.Commit(upload_id=upload_id, video_id=id_of_file(path), name="demo"))
 
     def _committed(self, video_id: str, otherwise: NoSuchUpload) -> Video:
         """By another client with the same file, or by an earlier try whose reply was lost."""
         if (record := self._store.find(video_id)) and not record.reference:
             return self._store.status(video_id)
         raise otherwise
-
-    async def _put(self, video_id: str, name: str, source: Path | Reference) -> Video:
-        path = source if isinstance(source, Path) else source.path
-        try:
-            timeline = await read_timeline(path)
-        except UnreadableVideo as error:
-            raise UnreadableVideo(f"{name!r}: {error}") from error
-        video = Video(
-            video_id=video_id,
-            name=name,
-            size_bytes=path.stat().st_size,
-            duration_s=timeline.duration_s,
-            width=timeline.width,
-            height=timeline.height,
-            unreadable=VideoFile(path, timeline).unreadable(),
-        )
-        await asyncio.to_thread(self._store.put, video, timeline, source)
-        return self._store.status(video_id)
 
     def _reference(self, offered: str | None) -> Reference | None:
         """The file at this path, if the server may read it where it lies."""
@@ -97,8 +78,3 @@ class Intake:
         path = native(offered).resolve()
         allowed = not self._allowed.isdisjoint([path, *path.parents])
         return Reference.to(path) if allowed and path.is_file() else None
-
-
-def _id_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return id_of(hashlib.file_digest(file, "sha256").hexdigest())

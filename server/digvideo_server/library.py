@@ -1,11 +1,12 @@
 """What the `videos` model does: take videos in, index them, show their frames, remove them."""
 
 import asyncio
+from contextlib import suppress
 
 import numpy as np
 
 from digvideo import actions
-from digvideo.errors import InvalidRequest
+from digvideo.errors import InvalidRequest, VideoNotFound
 from digvideo.wire import Capacity, Coverage, Frame, Frames, IndexedVideo, Reply, Settings, Videos
 from digvideo_server.calls.tensors import Infer
 from digvideo_server.concurrency import Report
@@ -53,6 +54,8 @@ class Library:
                 most = self._config.max_requests()
                 return Capacity(concurrency=min(self._config.profile.concurrency, most), max_requests=most)
             case actions.Status():
+                with suppress(VideoNotFound):  # a video whose file has gone still has a status
+                    await self._store.renew(request.video_id)
                 return self._store.status(request.video_id)
             case actions.List():
                 return Videos(videos=await asyncio.to_thread(self._store.videos))
@@ -63,7 +66,7 @@ class Library:
 
     async def _index(self, request: actions.Index, report: Report) -> IndexedVideo:
         profile, scenes = self._config.profile, []
-        with self._store.using(request.video_id) as stored:
+        async with self._store.using(request.video_id) as stored:
             if (recipe := recipe_for(Settings(method=request.method), profile)).index:
                 indexer = Indexer(self._infer, stored, recipe.index, report, profile)
                 scenes = (index := await indexer.index()).scenes()
@@ -79,12 +82,12 @@ class Library:
         encoder = "dinov2_paper" if settings.method == "paper" else "dinov2"
         if isinstance(recipe, EvenRecipe):  # only its times are needed
             recipe = recipe.model_copy(update={"shortlist_encoder": None})
-        with self._store.using(request.video_id) as stored:
+        async with self._store.using(request.video_id) as stored:
             index = await Indexer(self._infer, stored, recipe, report, profile).index()
             return await measure_coverage(self._infer, encoder, stored.file, index.r_frames_s)
 
     async def _fetch(self, fetch: actions.Fetch) -> Frames:
-        with self._store.using(fetch.video_id) as stored:
+        async with self._store.using(fetch.video_id) as stored:
             timeline = stored.file.timeline
             if (last_s := max(fetch.times_s, default=0)) > timeline.duration_s:
                 raise InvalidRequest(f"times_s: the video ends at {timeline.duration_s} s (got {last_s})")

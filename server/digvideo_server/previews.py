@@ -4,29 +4,42 @@ import io
 import os
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import IO
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from digvideo_server.arrays import Floats, Pixels
 from digvideo_server.method import change
-from digvideo_server.video.picture import ENCODER_SIDE
+from digvideo_server.store.partial import Piece
+from digvideo_server.video.picture import ENCODER_SIDE, Sample
 
 
 class Previews:
-    """In a file, because an hour of them takes about 150 MB."""
+    """They stay in the files of the index's pieces, because an hour of them takes about 150 MB."""
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-        self._spans: dict[float, tuple[int, int]] = {}  # length and offset, by time
+    def __init__(self) -> None:
+        self._spans: dict[float, tuple[Path, int, int]] = {}  # file, offset and length, by time
 
-    def add(self, times_s: Floats, jpegs: Sequence[bytes | None]) -> None:
-        for time_s, jpeg in zip(times_s.tolist(), jpegs, strict=True):
-            if jpeg and time_s not in self._spans:
-                self._spans[time_s] = len(jpeg), self._file.tell()
-                self._file.write(jpeg)
-        self._file.flush()
+    @staticmethod
+    def of(times_s: Floats, samples: Sequence[Sample]) -> Piece:
+        """Their part of a piece."""
+        jpegs = {t: sample.preview for t, sample in zip(times_s, samples, strict=True) if sample.preview}
+        return {
+            "previews": b"".join(jpegs.values()),
+            "previews_s": np.array(list(jpegs)),
+            "preview_bytes": np.array([len(jpeg) for jpeg in jpegs.values()]),
+        }
+
+    def add(self, piece: Piece, file: Path) -> None:
+        offset = 0
+        for time_s, length in zip(piece.get("previews_s", []), piece.get("preview_bytes", []), strict=True):
+            self._spans.setdefault(time_s, (file, offset, length))
+            offset += length
+
+    def forget(self, times_s: Floats) -> None:
+        for time_s in times_s:
+            self._spans.pop(time_s, None)
 
     def times_s(self) -> Floats:
         return np.array(sorted(self._spans))
@@ -54,4 +67,6 @@ class Previews:
         return Image.open(io.BytesIO(self._jpeg(time_s)))
 
     def _jpeg(self, time_s: float) -> bytes:
-        return os.pread(self._file.fileno(), *self._spans[time_s])
+        path, offset, length = self._spans[time_s]
+        with path.open("rb") as file:
+            return os.pread(file.fileno(), length, offset)

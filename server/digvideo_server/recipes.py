@@ -1,9 +1,6 @@
 """The methods. Each is a set of settings for the one pipeline."""
 
-import operator
 from typing import Literal
-
-from pydantic import Field
 
 from digvideo.errors import InvalidRequest
 from digvideo.names import Refinement, Reward
@@ -28,7 +25,8 @@ class SceneRecipe(Frozen):
     split_drift: float | None = None
     split_longer_than_s: float | None = None
     r_frame_pixels: int = PAPER_REWARD_PIXELS
-    one_pass: bool = Field(False, exclude_if=operator.not_)  # decode roughly and once; r-frames are samples
+    one_pass: bool = False  # decode roughly and once; r-frames are samples
+    skips_flashes: bool = False
 
 
 class EvenRecipe(Frozen):
@@ -105,6 +103,7 @@ def _method(settings: Settings, profile: Profile) -> Recipe:
                 split_longer_than_s=30,
                 r_frame_pixels=profile.reward_pixels,
                 one_pass=True,
+                skips_flashes=True,
             )
             fields = {
                 "classifier": "examples",

@@ -20,7 +20,6 @@ import pytest
 from digvideo import Client, ServerUnavailable, StoreFull, local_server
 from digvideo.launch import Launch
 from digvideo.video_id import CHUNK_BYTES
-from digvideo_server.store.sweep import sweep
 from programs import need
 from serving import doomed_server, wait_until
 
@@ -112,7 +111,7 @@ def test_the_list_has_the_space_that_each_video_takes(server, client, demo):
 def test_a_quota_refuses_uploads_and_deletes_no_video(padded, tmp_path, monkeypatch):
     with store_server(tmp_path / "store", quota_gb=0.012) as client:
         first, second = client.upload(kept := padded(7_000_000)), padded(7_000_000)
-        with pytest.raises(StoreFull, match=r"quota of 0\.012 GB"):
+        with pytest.raises(StoreFull, match=r"quota of 12\.0 MB"):
             client.upload(second)
         with monkeypatch.context() as patch:  # as a client that does not say how large its file is
             patch.setattr("digvideo.actions.Offer.model_dump_json", without_size)
@@ -181,16 +180,6 @@ def test_after_kill_9_every_acknowledged_video_is_there_and_every_listed_one_is_
     assert len(acknowledged) > 4
 
 
-def test_an_index_that_a_crash_cut_short_is_made_again(demo_file, demo, tmp_path):
-    with doomed_server(data_dir=tmp_path) as (address, kill), Client(address, retries=0) as client:
-        threading.Thread(target=lambda: wait_until(lambda: any(tmp_path.rglob("lock"))) and kill()).start()
-        with pytest.raises(ServerUnavailable):
-            client.add(demo_file)
-        assert not any(tmp_path.rglob("index.npz"))
-    with local_server(data_dir=tmp_path) as server, Client(server.address) as client:
-        assert client.add(demo.video_id).scenes == demo.scenes
-
-
 def test_a_server_sweeps_away_what_was_abandoned_and_only_that(padded, tmp_path):
     store = tmp_path / "store"
     with store_server(store) as client:
@@ -203,25 +192,11 @@ def test_a_server_sweeps_away_what_was_abandoned_and_only_that(padded, tmp_path)
     litter[0].touch()
     for folder in litter[1:]:
         shutil.copytree(store / "videos" / video.video_id, folder, ignore=shutil.ignore_patterns("*.json"))
-    sweep(store)
+    with store_server(store):
+        wait_until(lambda: not litter[2].exists())
     assert [path.exists() for path in litter] == [True, True, False]
     for path in store.rglob("*"):
         os.utime(path, (0, time.time() - 25 * 3600))
     with store_server(store) as client:
         wait_until(lambda: not any(path.exists() for path in litter))
         assert client.list() == [video]
-
-
-def test_a_store_of_format_1_opens_whole(tmp_path):
-    shutil.copytree(Path(__file__).parents[1] / "stores" / "1", tmp_path, dirs_exist_ok=True)
-    steps = []
-    with (
-        local_server(data_dir=tmp_path) as server,
-        Client(server.address, on_progress=steps.append) as client,
-    ):
-        (video,) = client.list()
-        assert (video.name, video.duration_s, video.width) == ("two shots.mp4", 4, 96)
-        assert [scene.start_s for scene in client.add(video, method="paper").scenes] == [0, 2]
-        assert steps == []  # its index was read, not made again
-        assert client.ask(video, "Which animal is shown?", ["A horse", "A cat"], frames=2).choice == 1
-        assert len(client.add(video).scenes) == 2

@@ -1,7 +1,9 @@
 """Stages of the pipeline against the real models, where a test must change a constant or inject a fault."""
 
 import asyncio
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -39,6 +41,43 @@ def test_a_cut_where_two_chunks_meet_is_found(client, config, infer, make_video,
         return [await index_with_chunks_of(samples) for samples in (8, 16, 96)]
 
     assert asyncio.run(index_all_ways()) == [[0, 3.8, 8.3, 11.8, 15.7]] * 3
+
+
+@pytest.mark.parametrize("method", ["dig", "aks"])
+def test_tries_that_fail_at_every_stage_give_the_index_of_one_that_does_not(
+    client, config, infer, make_video, tmp_path, monkeypatch, method
+):
+    path = make_video(*[(name, 2) for name in ("rocket", "coffee", "brick", "chelsea", "grass", "coins")] * 2)
+    stored = Store(config.data_dir).open(client.upload(path).video_id)
+    recipe, embedded = recipe_for(Settings(method=method), config.profile).index, Counter()
+    monkeypatch.setattr(indexing, "_CHUNKS_IN_FLIGHT", 1)
+
+    async def index(name, pieces):
+        async def counted(model, inputs):
+            embedded[name, model] += len(inputs["pixels"])
+            return await infer(model, inputs)
+
+        def report(*_):
+            if not next(allowed, False):
+                refuse()
+
+        allowed = iter([True] * pieces)
+        (tmp_path / name / "indexes").mkdir(parents=True, exist_ok=True)
+        video = StoredVideo(stored.video, stored.file, tmp_path / name)
+        made = await indexing.Indexer(counted, video, recipe, report, config.profile).index()
+        return {name: array.tolist() for name, array in vars(made).items()}
+
+    async def in_tries():
+        for tries in range(1, 30):
+            with suppress(ServerError):
+                return await index("in tries", pieces=1), tries
+        pytest.fail("it never finished")
+
+    resumed, tries = asyncio.run(in_tries())
+    assert resumed == asyncio.run(index("at once", pieces=99))
+    assert tries > 6
+    assert embedded["in tries", "siglip_image"] == embedded["at once", "siglip_image"]
+    assert embedded["in tries", "dinov2"] <= embedded["at once", "dinov2"] + tries  # chunks share their ends
 
 
 def test_the_doctor_fails_a_model_that_is_dead_or_wrong(config, infer):

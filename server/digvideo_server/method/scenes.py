@@ -6,12 +6,9 @@ from itertools import pairwise
 import numpy as np
 
 from digvideo_server.arrays import Floats, Indices
-from digvideo_server.method.sample import frames_at
+from digvideo_server.method.sample import middles, tile
 
-
-def sample_frames(shown_s: Floats, duration_s: float, fps: float) -> Floats:
-    """The frame on screen at each tick. One that is held repeats, and so reads as no change."""
-    return frames_at(shown_s, np.arange(0, duration_s, 1 / fps))
+SHORTEST_SPLIT_S = 2  # or a shaky take would fall apart into single samples
 
 
 def find_boundaries(vectors: Floats, prominence: float) -> Indices:
@@ -46,12 +43,12 @@ def split_long(sample_count: int, boundaries: Indices, max_samples: int) -> Indi
 def scene_edges(shown_s: Floats, duration_s: float, samples_s: Floats, boundaries: Indices) -> Floats:
     """A cut is known only to lie between two samples, so it is put at the frame halfway between them."""
     halfway_s = (samples_s[boundaries - 1] + samples_s[boundaries]) / 2
-    return np.union1d(np.array([0, duration_s]), shown_s.take(np.searchsorted(shown_s, halfway_s)))
+    return tile(shown_s, duration_s, shown_s.take(np.searchsorted(shown_s, halfway_s)))
 
 
 def r_frames(shown_s: Floats, edges_s: Floats, samples_s: Floats | None = None) -> Floats:
     """The frame in the middle of each scene or, given samples, the one of them nearest to it."""
-    middles_s = frames_at(shown_s, (edges_s[:-1] + edges_s[1:]) / 2)
+    middles_s = middles(shown_s, edges_s)
     if samples_s is None or not len(samples_s):
         return middles_s
     nearest_s = samples_s[np.searchsorted((samples_s[:-1] + samples_s[1:]) / 2, middles_s)]

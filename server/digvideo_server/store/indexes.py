@@ -1,13 +1,10 @@
 """A video's scenes, r-frame pictures and embeddings, kept for each recipe that was asked for."""
 
-import asyncio
 import logging
-import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
 from zipfile import ZipFile
 
 from digvideo.wire import Scene
@@ -16,10 +13,14 @@ from digvideo_server.arrays import Floats
 from digvideo_server.outcomes import is_out_of_space
 from digvideo_server.recipes import EvenRecipe, SceneRecipe
 from digvideo_server.store.files import drafting, read_arrays, write_arrays, write_whole
-from digvideo_server.store.locks import locked
+from digvideo_server.store.keys import origin_of
+from digvideo_server.store.locks import locked_folder, to_the_end
+from digvideo_server.store.partial import Partial, spans_to_do
 from digvideo_server.store.videos import StoredVideo
+from digvideo_server.video.workers import WORKERS
 
 _PREVIEWS = "previews.zip"
+_LEAST_AT_ONCE, _MOST_AT_ONCE = 4 * WORKERS, 256  # r-frames, decoded before any is kept
 
 
 @dataclass(frozen=True)
@@ -36,31 +37,28 @@ class Index:
 
 class IndexFolder:
     def __init__(self, video: StoredVideo, recipe: SceneRecipe | EvenRecipe) -> None:
-        self.recipe, self._file = recipe, video.file
-        self._path = video.folder / "indexes" / recipe.key()
+        self.recipe, self._origin, self._video = recipe, origin_of(recipe), video
+        self._path = video.folder / "indexes" / self._origin.key()
+        self.partial = Partial(self._path.with_suffix(".partial"))
 
     def lock(self) -> AbstractAsyncContextManager[object]:
         """Held while the index or its pictures are made, so that requests share the work."""
         self._path.mkdir(exist_ok=True)
-        (self._path / "lock").touch()
-        return locked(self._path / "lock")
-
-    def scratch_file(self) -> IO[bytes]:
-        return tempfile.TemporaryFile(dir=self._path)
+        return locked_folder(self._path)
 
     def load(self) -> Index | None:
         path = self._path / "index.npz"
         return Index(**read_arrays(path)) if path.exists() else None
 
-    def save(self, index: Index) -> None:
-        write_whole(self._path / "recipe.json", self.recipe.model_dump_json(indent=1).encode())
-        write_arrays(self._path / "index.npz", **vars(index))  # last: now the index exists
-
-    def save_previews(self, previews: Iterable[tuple[int, bytes]]) -> None:
-        """Small pictures of the r-frames, by scene. In one file, which takes one sync."""
-        with drafting(self._path / _PREVIEWS) as draft, ZipFile(draft, "w") as archive:
-            for scene, jpeg in previews:
-                archive.writestr(f"{scene}.jpg", jpeg)
+    def save(self, index: Index, previews: Iterable[tuple[int, bytes]] | None) -> None:
+        """With small pictures of the r-frames, by scene. They go in one file, which takes one sync."""
+        if previews:
+            with drafting(self._path / _PREVIEWS) as draft, ZipFile(draft, "w") as archive:
+                for scene, jpeg in previews:
+                    archive.writestr(f"{scene}.jpg", jpeg)
+        write_whole(self._path / "recipe.json", self._origin.model_dump_json(indent=1).encode())
+        write_arrays(self._path / "index.npz", **vars(index))  # now the index exists
+        self.partial.clear()
 
     def previews(self, scenes: Sequence[int]) -> dict[int, bytes]:
         """Only an r-frame that was a sample has one."""
@@ -76,13 +74,13 @@ class IndexFolder:
         decoded: dict[Path, bytes] = {}
         if not all(path.exists() for path in paths):
             async with self.lock():
-                missing = {
-                    path: scene for path, scene in zip(paths, scenes, strict=True) if not path.exists()
-                }
-                jpegs = await self._file.jpegs(
-                    index.r_frames_s[list(missing.values())], self.recipe.r_frame_pixels
-                )
-                await asyncio.to_thread(_keep, decoded := dict(zip(missing, jpegs, strict=True)))
+                missing = {p: scene for p, scene in zip(paths, scenes, strict=True) if not p.exists()}
+                names, times_s = list(missing), index.r_frames_s[list(missing.values())]
+                for span in spans_to_do(len(missing), [], _LEAST_AT_ONCE, _MOST_AT_ONCE):
+                    jpegs = await self._video.file.jpegs(times_s[span], self.recipe.r_frame_pixels)
+                    self._video.check()
+                    decoded |= (files := dict(zip(names[span.start : span.stop], jpegs, strict=True)))
+                    await to_the_end(_keep, files)
         return [decoded.get(path) or path.read_bytes() for path in paths]
 
 

@@ -3,8 +3,8 @@
 import asyncio
 import fcntl
 import os
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, nullcontext, suppress
 from io import FileIO
 from pathlib import Path
 
@@ -20,6 +20,33 @@ async def locked(path: Path) -> AsyncIterator[None]:
         if not os.path.samestat(os.fstat(file.fileno()), path.stat()):
             raise FileNotFoundError(path)
         yield
+
+
+def locked_folder(folder: Path) -> AbstractAsyncContextManager[None]:
+    (folder / "lock").touch()
+    return locked(folder / "lock")
+
+
+@contextmanager
+def locked_if_free(path: Path) -> Iterator[bool]:
+    """Whether nobody else holds it. Nobody holds a file that is not there."""
+    try:
+        file = FileIO(path, "r+")
+    except FileNotFoundError:
+        file = None
+    with file or nullcontext():
+        yield file is None or _try_lock(file)
+
+
+async def to_the_end[**P](write: Callable[P, None], *args: P.args, **kwargs: P.kwargs) -> None:
+    """Run it in a thread. A cancellation waits for that, or its lock would end while it still writes."""
+    writing = asyncio.ensure_future(asyncio.to_thread(write, *args, **kwargs))
+    try:
+        await asyncio.shield(writing)
+    except asyncio.CancelledError:
+        with suppress(Exception):
+            await writing
+        raise
 
 
 def _try_lock(file: FileIO) -> bool:

@@ -1,4 +1,4 @@
-"""Clear away what clients abandoned and crashes left. It never touches a stored video."""
+"""Clear away what clients abandoned and crashes left. It never touches a stored video, or work in hand."""
 
 import secrets
 import shutil
@@ -8,24 +8,43 @@ from pathlib import Path
 
 from digvideo.video_id import is_id
 from digvideo_server.store.files import DRAFTS
+from digvideo_server.store.locks import locked_if_free
 
 ABANDONED_AFTER_S = 24 * 3600
 
 
-def sweep(root: Path, idle_s: float = ABANDONED_AFTER_S) -> None:
+def sweep(root: Path) -> None:
     for upload in root.glob("uploads/*.upload"):
-        if _is_idle(upload, idle_s):
+        sweep_upload(upload, ABANDONED_AFTER_S)
+    sweep_videos(root, ABANDONED_AFTER_S)
+    for video in (folder for folder in root.glob("videos/*") if is_id(folder.name)):
+        for partial in list(video.glob("indexes/*.partial")):
+            if (partial.with_suffix("") / "index.npz").exists():
+                shutil.rmtree(partial, ignore_errors=True)
+        for folder in [video, *video.glob("indexes/*")]:
+            sweep_drafts(folder)
+
+
+def sweep_upload(upload: Path, idle_s: float) -> None:
+    with locked_if_free(upload) as free:
+        if free and is_idle(upload, idle_s):
             upload.unlink(missing_ok=True)
+
+
+def sweep_videos(root: Path, idle_s: float) -> None:
+    """Those that are half removed or half written."""
     for folder in root.glob("videos/*"):
         if folder.name.startswith(".removed-"):
             shutil.rmtree(folder, ignore_errors=True)
-        elif is_id(folder.name) and not (folder / "video.json").exists() and _is_idle(folder, idle_s):
-            discard(folder)
+        elif is_id(folder.name) and not (record := folder / "video.json").exists():
+            with locked_if_free(folder / "lock") as free:
+                if free and is_idle(folder, idle_s) and not record.exists():
+                    discard(folder)
 
 
 def sweep_drafts(folder: Path) -> None:
     for draft in folder.glob(DRAFTS):
-        if _is_idle(draft, ABANDONED_AFTER_S):
+        if is_idle(draft, ABANDONED_AFTER_S):
             draft.unlink(missing_ok=True)
 
 
@@ -37,7 +56,7 @@ def discard(folder: Path) -> None:
             shutil.rmtree(removed, ignore_errors=True)
 
 
-def _is_idle(path: Path, idle_s: float) -> bool:
+def is_idle(path: Path, idle_s: float) -> bool:
     try:
         return time.time() - path.stat().st_mtime > idle_s
     except FileNotFoundError:  # another request has just finished it

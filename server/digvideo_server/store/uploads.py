@@ -1,16 +1,16 @@
 """Files on their way into the store. An upload's id is its video's, so any client can carry it on."""
 
-import asyncio
+import os
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from digvideo import limits
 from digvideo.errors import InvalidRequest, StoreFull
 from digvideo.video_id import is_id
 from digvideo_server.outcomes import is_out_of_space
-from digvideo_server.store.locks import locked
-from digvideo_server.store.space import check_room
+from digvideo_server.store.locks import locked, to_the_end
+from digvideo_server.store.space import Room
 
 
 class NoSuchUpload(InvalidRequest):
@@ -20,28 +20,25 @@ class NoSuchUpload(InvalidRequest):
 
 class Uploads:
     def __init__(self, root: Path, quota_bytes: int | None) -> None:
-        self._root, self._quota_bytes = root, quota_bytes
-        (root / "uploads").mkdir(exist_ok=True)
+        self._root, self._room = root, Room(root, quota_bytes)
 
     def begin(self, upload_id: str, size_bytes: int) -> int:
-        """How many bytes are there already."""
+        """How many bytes are there already. A refusal leaves them, since another client may be sending."""
         limits.check_size(size_bytes)
-        (path := self._path(upload_id)).touch()
-        try:
+        path, offset = self._path(upload_id), 0
+        with suppress(FileNotFoundError):
+            os.utime(path)
             offset = path.stat().st_size
-            check_room(self._root, max(size_bytes - offset, 1), self._quota_bytes)
-        except StoreFull:
-            path.unlink(missing_ok=True)
-            raise
-        except FileNotFoundError:  # just committed, which the first write will be told
-            return 0
+        self._room.check(max(size_bytes - offset, 1), recount=True)
+        if not offset:
+            path.touch()
         return offset
 
     async def write(self, upload_id: str, offset: int, data: bytes) -> None:
         limits.check_size(offset + len(data))
         async with self.holding(upload_id) as path:
             try:
-                await asyncio.to_thread(self._write, path, offset, data)
+                await to_the_end(self._write, path, offset, data)
             except (StoreFull, OSError) as error:
                 if isinstance(error, StoreFull) or is_out_of_space(error):
                     path.unlink(missing_ok=True)  # it cannot finish, and would keep all others out
@@ -49,9 +46,10 @@ class Uploads:
 
     @asynccontextmanager
     async def holding(self, upload_id: str) -> AsyncIterator[Path]:
-        """Nobody else writes to the file, or commits it, inside this block."""
+        """Nobody else writes to the file, commits it or sweeps it inside this block."""
         try:
             async with locked(path := self._path(upload_id)):
+                os.utime(path)
                 yield path
         except FileNotFoundError:
             raise NoSuchUpload(f"there is no upload {upload_id!r}; offer the video again") from None
@@ -64,7 +62,7 @@ class Uploads:
             if offset > (size := file.seek(0, 2)):
                 raise InvalidRequest(f"offset {offset} leaves a gap: the upload has {size} bytes")
             if offset + len(data) > size:
-                check_room(self._root, offset + len(data) - size, self._quota_bytes)
+                self._room.check(offset + len(data) - size)
             file.seek(offset)
             file.write(data)
 

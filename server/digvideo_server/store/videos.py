@@ -1,39 +1,30 @@
 """The stored videos: copies, and references to files that lie elsewhere."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import asyncio
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple
 
 from digvideo.errors import UnreadableVideo, VideoNotFound
-from digvideo.files import printable
 from digvideo.video_id import is_id
 from digvideo.wire import Video
 from digvideo_server.config import Frozen
-from digvideo_server.paths import NativePath
 from digvideo_server.store.files import move_whole, read_arrays, sync, write_arrays, write_whole
 from digvideo_server.store.format import check_format
+from digvideo_server.store.locks import locked_folder, to_the_end
+from digvideo_server.store.references import Reference
 from digvideo_server.store.space import video_bytes
 from digvideo_server.store.sweep import discard
-from digvideo_server.video.file import VideoFile
-from digvideo_server.video.timeline import Timeline
+from digvideo_server.store.upgrade import carry_indexes
+from digvideo_server.store.watching import identity_of, watching
+from digvideo_server.video.file import VideoFile, read_timeline
+from digvideo_server.video.timeline import READER_VERSION, Timeline
 
-
-class Reference(Frozen):
-    """A file outside the store, as it was when its id was computed."""
-
-    path: NativePath
-    size_bytes: int
-    modified_ns: int
-
-    @classmethod
-    def to(cls, path: Path) -> Self:
-        status = path.stat()
-        return cls(path=path, size_bytes=status.st_size, modified_ns=status.st_mtime_ns)
-
-    def holds(self) -> bool:
-        return self.path.is_file() and self == self.to(self.path)
+_TIMELINE = f"timeline-{READER_VERSION}.npz"
+_UNSTORED = {"video": {"stored_bytes"}}
 
 
 class Record(Frozen):
@@ -41,30 +32,50 @@ class Record(Frozen):
     reference: Reference | None
 
 
+class _Reading(NamedTuple):
+    record: Record
+    timeline: Timeline
+    stamp: str | None  # of a file outside the store
+
+
 @dataclass(frozen=True)
 class StoredVideo:
     video: Video
     file: VideoFile
     folder: Path
+    reference: Reference | None = None
+    stamp: str | None = None
+
+    def check(self) -> None:
+        """Call it between decoding and keeping: a file outside the store may have been overwritten."""
+        if self.reference:
+            self.reference.check(self.stamp)
 
 
 class Store:
     def __init__(self, root: Path) -> None:
         check_format(root)
         self._videos = root / "videos"
-        self._videos.mkdir(exist_ok=True)
+        self._renewals: dict[str, asyncio.Task[None]] = {}
 
-    def put(self, video: Video, timeline: Timeline, source: Path | Reference) -> None:
+    async def put(self, video_id: str, name: str, source: Path | Reference) -> Video:
         """Move an upload in, or refer to a file. Indexes that the same content already has are kept."""
-        folder = self._folder(video.video_id)
-        (folder / "indexes").mkdir(parents=True, exist_ok=True)
-        sync(self._videos)
-        write_arrays(folder / "timeline.npz", **vars(timeline))
-        if isinstance(source, Path):
-            move_whole(source, folder / "media")
-        record = Record(video=video, reference=source if isinstance(source, Reference) else None)
-        content = record.model_dump_json(exclude={"video": {"stored_bytes"}}).encode()
-        write_whole(folder / "video.json", content)  # last: now the video exists
+        reading = await self._read(video_id, name, source)
+        ((folder := self._folder(video_id)) / "indexes").mkdir(parents=True, exist_ok=True)
+        async with locked_folder(folder):
+            await to_the_end(self._write, reading, source if isinstance(source, Path) else None)
+        return self.status(video_id)
+
+    async def renew(self, video_id: str) -> None:
+        """Read the file again if an earlier reader stored it, or if it lies outside and has been touched."""
+        record, folder = self.record(video_id), self._folder(video_id)
+        touched = record.reference and record.reference.stamp() != self._stamp(video_id)
+        if touched or not (folder / _TIMELINE).exists():
+            if video_id not in self._renewals:
+                self._renewals[video_id] = asyncio.create_task(self._renew(record))
+                self._renewals[video_id].add_done_callback(lambda _: self._forget(video_id))
+            # It cannot go on from halfway, so it outlives a caller whose deadline is shorter.
+            await asyncio.shield(self._renewals[video_id])
 
     def find(self, video_id: str) -> Record | None:
         try:
@@ -75,25 +86,32 @@ class Store:
     def record(self, video_id: str) -> Record:
         if record := self.find(video_id):
             return record
-        raise VideoNotFound(f"the server has no video {video_id}")
+        raise _no_video(video_id)
 
     def open(self, video_id: str) -> StoredVideo:
+        """A video that has just been put or renewed."""
         record, folder = self.record(video_id), self._folder(video_id)
-        if record.reference and not record.reference.holds():
-            raise VideoNotFound(
-                f"{printable(record.reference.path)!r} has changed or gone; add the file again"
-            )
         path = record.reference.path if record.reference else folder / "media"
-        timeline = Timeline(**read_arrays(folder / "timeline.npz"))
-        return StoredVideo(record.video, VideoFile(path, timeline), folder)
+        file = VideoFile(path, Timeline(**read_arrays(folder / _TIMELINE)))
+        return StoredVideo(record.video, file, folder, record.reference, self._stamp(video_id))
 
-    @contextmanager
-    def using(self, video_id: str) -> Iterator[StoredVideo]:
-        """`open`, for work that the video's removal can cut short."""
+    @asynccontextmanager
+    async def using(self, video_id: str) -> AsyncIterator[StoredVideo]:
+        """The block ends with VideoNotFound as soon as the video is removed, or its file changes."""
+
+        def check() -> None:
+            if not os.path.samestat(identity, stored.folder.stat()):
+                raise _no_video(video_id)
+            stored.check()
+
+        await self.renew(video_id)
         try:
-            yield self.open(video_id)
-        except (FileNotFoundError, UnreadableVideo):
-            self.open(video_id)  # says so if the video has gone
+            stored = self.open(video_id)
+            with identity_of(stored.folder) as identity:
+                async with watching(check):
+                    yield stored
+        except FileNotFoundError:
+            self.record(video_id)  # says so if the video has gone
             raise
 
     def status(self, video_id: str) -> Video:
@@ -112,7 +130,73 @@ class Store:
         discard(self._folder(video_id))
         sync(self._videos)
 
+    async def _renew(self, old: Record) -> None:
+        folder = self._folder(video_id := old.video.video_id)
+        try:
+            reading = await self._read(video_id, old.video.name, old.reference or folder / "media")
+            async with locked_folder(folder):
+                if self.record(video_id).reference == old.reference:  # or it has been put again meanwhile
+                    await to_the_end(self._write, reading)
+        except (FileNotFoundError, UnreadableVideo):
+            self.record(video_id)
+            raise
+
+    def _forget(self, video_id: str) -> None:
+        if not (renewal := self._renewals.pop(video_id)).cancelled():
+            renewal.exception()  # its callers may all have gone, and the next one will meet it again
+
+    async def _read(self, video_id: str, name: str, source: Path | Reference) -> _Reading:
+        path, reference = (source, None) if isinstance(source, Path) else (source.path, source)
+        stamp = await asyncio.to_thread(reference.verify, video_id) if reference else None
+        try:
+            timeline = await read_timeline(path)
+        except UnreadableVideo as error:
+            raise UnreadableVideo(f"{name!r}: {error}") from error
+        finally:
+            if reference:
+                reference.check(stamp)
+        video = Video(
+            video_id=video_id,
+            name=name,
+            size_bytes=path.stat().st_size,
+            duration_s=timeline.duration_s,
+            width=timeline.width,
+            height=timeline.height,
+            unreadable=VideoFile(path, timeline).unreadable(),
+        )
+        return _Reading(Record(video=video, reference=reference), timeline, stamp)
+
+    def _write(self, reading: _Reading, upload: Path | None = None) -> None:
+        """A new video exists once it has its video.json. An old one is renewed until it has its timeline."""
+        record, timeline, stamp = reading
+        folder = self._folder(video_id := record.video.video_id)
+        is_new = self.find(video_id) is None
+        sync(self._videos)
+        carry_indexes(folder, timeline)
+        if stamp:
+            write_whole(folder / "stamp", stamp.encode())
+        if is_new:
+            write_arrays(folder / _TIMELINE, **vars(timeline))
+        try:
+            if upload:
+                move_whole(upload, folder / "media")
+            write_whole(folder / "video.json", record.model_dump_json(exclude=_UNSTORED).encode())
+        except OSError:
+            if upload and not upload.exists() and self.find(video_id) != record:
+                (folder / "media").replace(upload)  # for another commit
+            raise
+        if not is_new:
+            write_arrays(folder / _TIMELINE, **vars(timeline))
+
+    def _stamp(self, video_id: str) -> str | None:
+        path = self._folder(video_id) / "stamp"
+        return path.read_text() if path.exists() else None
+
     def _folder(self, video_id: str) -> Path:
         if not is_id(video_id):
             raise VideoNotFound(f"{video_id[:80]!r} is not a video id, which is 32 hex digits")
         return self._videos / video_id
+
+
+def _no_video(video_id: str) -> VideoNotFound:
+    return VideoNotFound(f"the server has no video {video_id}")

@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from digvideo_server.method import coarse_to_fine, scenes
+from digvideo_server.method.sample import ticks
 
 
 def turning(*distances):
@@ -25,7 +26,7 @@ def test_a_flat_peak_is_not_a_strict_maximum():
 
 def test_the_start_and_the_end_count_as_boundaries_and_r_frames_are_midpoints():
     shown_s = np.arange(100) / 10
-    samples_s = scenes.sample_frames(shown_s, 10, fps=2)
+    samples_s = ticks(shown_s, 10, fps=2)
     edges_s = scenes.scene_edges(shown_s, 10, samples_s, np.array([4]))
     assert edges_s.tolist() == [0, 1.8, 10]
     assert scenes.r_frames(shown_s, edges_s).tolist() == [0.9, 5.9]
@@ -34,7 +35,7 @@ def test_the_start_and_the_end_count_as_boundaries_and_r_frames_are_midpoints():
 def test_one_frame_is_one_scene():
     shown_s = np.zeros(1)
     samples_s, found = (
-        scenes.sample_frames(shown_s, 0.04, fps=2),
+        ticks(shown_s, 0.04, fps=2),
         scenes.find_boundaries(np.ones((1, 1)), 0.1),
     )
     assert scenes.scene_edges(shown_s, 0.04, samples_s, found).tolist() == [0, 0.04]
@@ -42,7 +43,7 @@ def test_one_frame_is_one_scene():
 
 def test_a_slide_show_is_cut_where_its_slides_change():
     shown_s = np.array([0, 4.2, 60])
-    samples_s = scenes.sample_frames(shown_s, 63, fps=2)
+    samples_s = ticks(shown_s, 63, fps=2)
     found = scenes.find_boundaries(np.eye(3)[np.searchsorted(shown_s, samples_s)], 0.1)
     assert scenes.scene_edges(shown_s, 63, samples_s, found).tolist() == [0, 4.2, 60, 63]
 
