@@ -51,6 +51,15 @@ class Chat:
         )
         return [ids[0] for ids in spellings if len(ids) == 1]
 
+    def reply_ids(self, text: str) -> list[int]:
+        """The tokens of a reply that ends after this text."""
+        return list(
+            self._tokenizer.encode(text + self._named_tokens["eos_token"], add_special_tokens=False).ids
+        )
+
+    def text_of(self, token_ids: list[int]) -> str:
+        return str(self._tokenizer.decode(token_ids))
+
     def plain(self, text: str) -> str:
         """Text that cannot become an image or a chat-template token."""
         return self._added_token.sub(lambda token: _BREAK.join(token[0]), text.replace(_IMAGE, _BREAK))

@@ -58,52 +58,54 @@ class Lmm:
         return written
 
     async def pick(self, prompt: str, images: Sequence[bytes], choices: Sequence[str]) -> int:
-        """Which of these texts the model continues with, when it may write no other."""
-        constraint = json.dumps({"choice": choices})  # the backend wants a JSON string inside the JSON
-        max_tokens = max(map(len, choices)) + 1
-        return self._one_of(
-            choices,
-            await self._call(
-                "text_output", prompt, images, max_tokens=max_tokens, structured_outputs=constraint
-            ),
-        )
+        """Which of these texts the model continues with, when it may write no other.
+
+        It is asked for one token wherever they part. vLLM 0.13's structured outputs would take one call, but
+        on a CPU they kill an engine that has other requests in its batch.
+        """
+        left = replies = [self.chat.reply_ids(choice) for choice in choices]
+        written: list[int] = []
+        while len(left) > 1:
+            token, *others = allowed = sorted({ids[len(written)] for ids in left})
+            if others:
+                token = await self._next_token(prompt + self.chat.text_of(written), images, allowed)
+            left = [ids for ids in left if ids[len(written)] == token]
+            written.append(token)
+        return replies.index(left[0])
 
     async def pick_word(self, prompt: str, images: Sequence[bytes], words: Sequence[str]) -> int:
-        """`pick` for words of one token, in one forward pass."""
-        allowed = [token for word in words for token in self.chat.token_ids(word)]
-        reply = await self._call("text_output", prompt, images, max_tokens=1, allowed_token_ids=allowed)
-        return self._one_of(words, reply.strip())
+        """`pick` for words of one token, which may have a space before them, in one forward pass."""
+        choices = {token: n for n, word in enumerate(words) for token in self.chat.token_ids(word)}
+        return choices[await self._next_token(prompt, images, list(choices))]
 
     async def weigh_words(self, prompt: str, images: Sequence[bytes], words: Sequence[str]) -> list[float]:
         """The probability that the reply opens with each of these one-token words."""
         spellings = [self.chat.token_ids(word) for word in words]
-        allowed = [token for tokens in spellings for token in tokens]
+        allowed = list(dict.fromkeys(token for tokens in spellings for token in tokens))
+        chances = await self._chances(prompt, images, allowed, len(allowed))
+        return [sum(chances.get(token, 0) for token in tokens) for tokens in spellings]
+
+    async def _next_token(self, prompt: str, images: Sequence[bytes], allowed: list[int]) -> int:
+        chances = await self._chances(prompt, images, allowed, 0)
+        return max(chances, key=chances.__getitem__)
+
+    async def _chances(
+        self, prompt: str, images: Sequence[bytes], allowed: list[int], count: int
+    ) -> dict[int, float]:
+        """One forward pass: the probability of the allowed token that wins, and of the `count` likeliest."""
         # These are the allowed tokens' logprobs only under vLLM's logprobs_mode "processed_logprobs".
-        reply = await self._call(
-            "logprobs", prompt, images, max_tokens=1, allowed_token_ids=allowed, logprobs=len(allowed)
-        )
-        try:
-            logprobs = json.loads(reply)[0]
-            weights = [sum(math.exp(logprobs[str(t)]["logprob"]) for t in tokens) for tokens in spellings]
-        except (ValueError, LookupError, TypeError):
-            weights = []
-        if not sum(weights) > 0:  # NaN too
-            raise ServerError(f"{self.model} gave no probabilities for {' and '.join(words)}")
-        return weights
-
-    async def _call(self, output: str, prompt: str, images: Sequence[bytes], **sampling: Any) -> str:
-        """A few tokens, in one response."""
-        inputs = _inputs(prompt, images, **sampling) | {"return_logprobs": output == "logprobs"}
-        outputs = await self._infer(
-            self.model, {name: tensor(v) for name, v in inputs.items()}, decoupled=True
-        )
+        inputs = _inputs(prompt, images, max_tokens=1, allowed_token_ids=allowed, logprobs=count)
+        tensors = {name: tensor(value) for name, value in (inputs | {"return_logprobs": True}).items()}
+        outputs = await self._infer(self.model, tensors, decoupled=True)
         telemetry.used(len(images), outputs["num_input_tokens"].item(), outputs["num_output_tokens"].item())
-        return text(outputs[output])
-
-    def _one_of(self, choices: Sequence[str], reply: str) -> int:
-        if reply not in choices:
-            raise ServerError(f"{self.model} wrote {reply[:40]!r}, which it was not allowed to")
-        return choices.index(reply)
+        try:
+            logprobs = json.loads(text(outputs["logprobs"]))[0]
+            chances = {int(token): math.exp(entry["logprob"]) for token, entry in logprobs.items()}
+        except (ValueError, LookupError, TypeError):
+            chances = {}
+        if not (sum(chances.values()) > 0 and chances.keys() <= set(allowed)):  # NaN too
+            raise ServerError(f"{self.model} gave no probabilities for the tokens that it was allowed")
+        return chances
 
 
 def _inputs(prompt: str, images: Sequence[bytes], **sampling: Any) -> dict[str, Any]:
