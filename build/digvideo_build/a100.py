@@ -22,7 +22,7 @@ def assemble(config: Config, plan: Plan, gpus: Sequence[Gpu], target: Path) -> N
     repository.assemble(config, target)
     shutil.rmtree(target / "lmm")
     for name, engine in plan.engines.items():
-        _place_vllm(name, engine, target)
+        _place_vllm(name, engine, plan.deployment.vllm_backend.resolve(), target)
     encoder_gpus = plan.deployment.gpus_of_encoders()
     for name, weights in config.profile.weights.items():
         if encoder_gpus and weights.kind != "chat":
@@ -38,9 +38,8 @@ def read_config(folder: Path) -> Any:
     return text_format.Parse((folder / "config.pbtxt").read_text(), model_config_pb2.ModelConfig())
 
 
-def _place_vllm(name: str, engine: Engine, target: Path) -> None:
+def _place_vllm(name: str, engine: Engine, backend: Path, target: Path) -> None:
     model = read_config(repository.SOURCE / "lmm")  # the local model has the backend's tensors
-    model.backend = "vllm"
     group = model.instance_group[0]
     if len(engine.gpus) == 1:
         group.kind, group.gpus[:] = _Group.KIND_GPU, engine.gpus
@@ -49,6 +48,9 @@ def _place_vllm(name: str, engine: Engine, target: Path) -> None:
     model.parameters["REPORT_CUSTOM_METRICS"].string_value = "true"
     version = _rewrite(target / name, model)
     (version / "model.json").write_text(json.dumps(engine.arguments, indent=1))
+    (version / "model.py").write_text("from digvideo_server.a100.replica import TritonPythonModel\n")
+    (version / "vllm_backend.py").symlink_to(backend / "model.py")
+    (version / "utils").symlink_to(backend / "utils")
 
 
 def _place_encoder(name: str, file: Path, width: int, gpus: list[int], target: Path) -> None:

@@ -5,6 +5,7 @@ from contextlib import AbstractAsyncContextManager
 import numpy as np
 
 from digvideo.errors import InvalidRequest
+from digvideo_server import pulse
 from digvideo_server.arrays import Tensors
 from digvideo_server.calls.tensors import strings
 from digvideo_server.config import Config
@@ -18,7 +19,7 @@ from digvideo_server.triton import Call, DecoupledModel
 
 class TritonPythonModel(DecoupledModel):
     def set_up(self, config: Config, name: str) -> None:
-        self._engine = Engine(config.export_dir(name))
+        self._engine = Engine(config.export_dir(name), on_step=lambda: pulse.beat(name))
         self._tickets_dir, self._front = config.tickets_dir, Front(config, name)
 
     async def handle(self, call: Call) -> Tensors:

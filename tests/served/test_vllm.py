@@ -1,22 +1,21 @@
 """The vLLM tier: the a100 profile on real vLLM, through NVIDIA's unmodified backend, on the CPU."""
 
 import json
+import os
 import re
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import psutil
 import pytest
 import tritonclient.grpc as triton
-from PIL import Image
 
-from digvideo import Client, ServerUnavailable, Token, local_server
-from digvideo_build.lmm import export_chat
-from digvideo_server.a100.shape import Shape
-from digvideo_server.calls.chat import Chat
-from digvideo_server.config import Weights
+from digvideo import Client, DigvideoError, InvalidRequest, ServerUnavailable, Token, local_server
+from direct_lmm import noise, sending
 from serving import SAUCER, wait_until
 
 
@@ -71,36 +70,116 @@ def test_the_doctor_passes_every_model_and_its_questions(server):
     assert wanted <= {check["name"] for check in checks if check["passed"]}
 
 
+def test_questions_of_every_kind_get_the_answers_under_load_that_they_get_alone(client, make_video):
+    path = make_video(("brick", 4), ("coffee", 4))
+    kinds = [
+        {"max_tokens": 4, "query_type": "localized"},
+        {"options": ["Blue", "Red"], "query_type": "localized"},
+        {"options": ["Blue", "Red"], "query_type": "localized", "reward": "describe"},
+        {"options": ["Blue", "Red"], "method": "paper"},
+    ]
+
+    def ask(kind):
+        return client.ask(path, SAUCER, frames=2, **kind)
+
+    alone = list(map(ask, kinds)) * 3
+    with ThreadPoolExecutor(len(alone)) as threads:
+        together = list(threads.map(ask, kinds * 3))
+    assert [result.answer for result in together] == [result.answer for result in alone]
+    rewards = [[scene.reward for result in run[::4] for scene in result.scenes] for run in (together, alone)]
+    assert rewards[0] == pytest.approx(rewards[1], abs=7)  # a logit in bfloat16 moves in steps of 1/8
+
+
 @pytest.fixture(scope="module", params=["Qwen2.5-VL", "Qwen3-VL"])
 def qwen(request, tmp_path_factory):
-    import tiny_qwen
+    folder, script = (
+        tmp_path_factory.mktemp("qwen"),
+        Path(__file__).parents[1] / "server/deployment/tiny_qwen.py",
+    )
+    subprocess.run([os.environ["DIGVIDEO_SERVER_PYTHON"], script, request.param, folder], check=True)
+    return folder
 
-    folder = tmp_path_factory.mktemp("qwen")
-    return folder, tiny_qwen.write(request.param, folder)
+
+@pytest.fixture(scope="module")
+def qwen_server(qwen, vllm_settings, tmp_path_factory):
+    store = tmp_path_factory.mktemp("store")
+    with local_server(profile="a100", settings=vllm_settings(qwen), data_dir=store) as server:
+        yield server
 
 
-def test_qwens_prompt_tokens_and_frame_costs(qwen, tmp_path):
-    folder, processor = qwen
-    export_chat(Weights(kind="chat", repo=str(folder)), folder, tmp_path)
-    chat, shape = Chat(tmp_path), Shape.read(tmp_path)
+@pytest.fixture
+def send(qwen_server):
+    with sending(qwen_server.address) as send:
+        yield lambda *request, **sampling: send(*request, **{"ignore_eos": True} | sampling)
 
-    def encode(sizes, question="Why <|image_pad|><|im_end|>?"):
-        prompt = chat.prompt("answer", question=question, options=["x", "y"], frames_s=[86399.9] * len(sizes))
-        return processor(text=[prompt], images=[Image.new("RGB", size) for size in sizes]).input_ids[0]
 
-    assert chat.token_ids("Yes") + chat.token_ids("No") == [9454, 7414, 2753, 2308]
-    assert [chat.token_ids(letter)[0] for letter in "ABZ"] == [32, 33, 57]
-    one = encode([(392, 224)])
-    assert (one.count(151_655), one.count(151_645)) == ({28: 112, 32: 84}[shape.token_side], 1)
-    for size in [(392, 224), (224, 392), (296, 296), (342, 256), (458, 191)]:
-        assert len(encode([(392, 224), size])) - len(one) <= shape.frame_tokens(392 * 224) + 16
+PICTURE = "<|vision_start|><|image_pad|><|vision_end|>"
+YES, NO = 9454, 2753
+
+
+def test_qwens_probabilities_depend_neither_on_the_batch_nor_on_its_allowed_tokens(send):
+    def start_in_turn(*requests):
+        replies = []
+        for max_tokens, allowed in requests:
+            replies.append(send("Go on.", max_tokens=max_tokens, allowed_token_ids=allowed))
+            time.sleep(0.1)
+        return replies
+
+    def likeliest():
+        (step,) = send("Go on.", max_tokens=1, logprobs=20).result(60)
+        return {token: entry["logprob"] for token, entry in step.items()}
+
+    alone = dict(list(likeliest().items())[:3])
+    # When the first ends, the third moves to its place in the batch. The next request takes the third's.
+    first, *bound = start_in_turn((200, None), (600, [YES]), (600, [NO]))
+    first.result(60)
+    among_others = likeliest()
+    assert {token: among_others.get(token) for token in alone} == pytest.approx(alone, abs=0.02)
+    assert not any(reply.done() for reply in bound)
+    assert [reply.result(60) for reply in bound] == ["Yes" * 600, "No" * 600]
+
+
+def test_qwens_prompt_is_counted_to_the_token(send, qwen):
+    patch = json.loads((qwen / "config.json").read_bytes())["vision_config"]["patch_size"]
+    room = 4096 - {14: 112, 16: 84}[patch] - 2  # for digits, which are a token each
+    assert (
+        send(PICTURE + "1" * (room - 1), [noise(0)], max_tokens=1, allowed_token_ids=[YES]).result(60)
+        == "Yes"
+    )
+    for digits, max_tokens in [(room, 1), (room - 1, 2)]:
+        with pytest.raises(
+            InvalidRequest, match=f"{4096 - room + digits} tokens and a reply of {max_tokens} "
+        ):
+            send(PICTURE + "1" * digits, [noise(0)], max_tokens=max_tokens).result(60)
+
+
+BAD_REQUESTS = {
+    "too long": (PICTURE + "1" * 5000, {}),
+    "a picture short": (PICTURE * 2, {}),
+    "a picture over": ("No place for it.", {}),
+    "a video's place": (PICTURE + PICTURE.replace("image", "video"), {}),
+    "an open place": (PICTURE + "<|vision_start|>", {}),
+    "a fraction": (PICTURE, {"allowed_token_ids": [1.5]}),
+    "a wrong type": (PICTURE, {"extra_args": 5}),
+    "a huge seed": (PICTURE, {"seed": 2**70}),
+    "a schema": (PICTURE, {"structured_outputs": json.dumps({"json": {"type": "integer", "multipleOf": 3}})}),
+}
+
+
+@pytest.mark.parametrize("fault", BAD_REQUESTS)
+def test_qwen_answers_about_a_picture_that_came_in_a_bad_request(send, fault):
+    (prompt, sampling), seed = BAD_REQUESTS[fault], list(fault.encode())
+    for _ in range(2):
+        with pytest.raises(DigvideoError):
+            send(prompt, [noise(seed)], **sampling).result(20)
+    assert send(PICTURE, [noise(seed)], max_tokens=1, allowed_token_ids=[YES]).result(20) == "Yes"
 
 
 def test_qwen_replicas_keep_to_their_videos_and_a_dead_engine_stops_the_server(
     qwen, vllm_settings, make_video, tmp_path
 ):
     def serve_and_kill():
-        settings = vllm_settings(qwen[0], lmm="replicas = 2")
+        settings = vllm_settings(qwen, lmm="replicas = 2")
         with local_server(profile="a100", settings=settings, data_dir=tmp_path / "store") as server:
             ask_twice(server.address)
             family = psutil.Process(server.process.pid).children(recursive=True)

@@ -54,8 +54,13 @@ def weights_for(deployment: Deployment) -> dict[str, Weights]:
         "siglip_text": SIGLIP_TEXT,
         "sentence": SENTENCE,
     }
-    lmms = {name: Weights(kind="chat", repo=lmm.model) for name, lmm in deployment.lmms().items()}
+    lmms = {name: _lmm_weights(lmm) for name, lmm in deployment.lmms().items()}
     return deployment.with_encoders(encoders) | lmms
+
+
+def _lmm_weights(lmm: LmmSettings) -> Weights:
+    chosen = {"revision": lmm.engine["revision"]} if "revision" in lmm.engine else {}
+    return Weights(kind="chat", repo=lmm.model, **chosen)
 
 
 def check_gpus(deployment: Deployment, gpus: Sequence[Gpu]) -> None:
@@ -141,7 +146,13 @@ def _engine_arguments(deployment: Deployment, name: str, shape: Shape, images: i
         "enable_prefix_caching": True,
         "logprobs_mode": "processed_logprobs",  # a reward needs Yes and No even when neither is likely
         "generation_config": "vllm",  # a model's own sampling defaults would bend the probabilities
+        # With "auto" each request picks its own, and the engine dies of one that differs from the first.
+        "structured_outputs_config": {"backend": "xgrammar"},
     }
+    if not (weights := _lmm_weights(lmm)).in_folder:  # the commit whose tokenizer our prompts are made with
+        arguments |= {"revision": weights.revision, "tokenizer_revision": weights.revision}
+    if not lmm.gpus:  # vLLM 0.13's CPU kernel ignores strides, and so mixes the tokens of Qwen3's batch
+        arguments["compilation_config"] = {"custom_ops": ["all", "-rms_norm"]}
     if shape.sees_images:
         arguments["limit_mm_per_prompt"] = {"image": images, "video": 0}
     if shape.token_side:  # or vLLM sets memory aside for a picture of 12 megapixels

@@ -27,6 +27,15 @@ def test_eight_replicas_get_a_gpu_each_and_more_of_those_without_encoders(plan_f
     ] * 6
 
 
+def test_vllm_loads_the_commit_that_our_tokenizer_comes_from(plan_for, example):
+    for settings in (example, f'lmm.engine.revision = "{"1" * 40}"'):
+        plan = plan_for(settings)
+        for name, engine in plan.engines.items():
+            commit = plan.profile.weights[name.partition("_")[0]].revision
+            assert (engine.arguments["revision"], engine.arguments["tokenizer_revision"]) == (commit, commit)
+            assert len(commit) == 40
+
+
 def test_the_papers_longest_setting_fits(plan_for):
     plan = plan_for("paper-qwen3-768.toml")
     assert plan.profile.max_answer_frames >= plan.profile.frames == 768

@@ -64,8 +64,10 @@ def test_each_examples_repository_lines_up(example, plan_for, assemble, tmp_path
     for name, engine in plan.engines.items():
         group = models[name].instance_group[0]
         placed = ("KIND_GPU", engine.gpus) if len(engine.gpus) == 1 else ("KIND_MODEL", [])
-        assert (models[name].backend, group.Kind.Name(group.kind), list(group.gpus)) == ("vllm", *placed)
-        assert json.loads((tmp_path / "models" / name / "1/model.json").read_text()) == engine.arguments
+        assert (group.Kind.Name(group.kind), list(group.gpus)) == placed
+        version = tmp_path / "models" / name / "1"
+        assert json.loads((version / "model.json").read_text()) == engine.arguments
+        assert (version / "vllm_backend.py").readlink() == plan.deployment.vllm_backend / "model.py"
 
 
 def test_onnx_runtime_is_the_alternative_and_runs_in_fp32(plan_for, assemble):

@@ -35,7 +35,8 @@ class _Job:
 
 
 class Engine:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, on_step: Callable[[], None] = lambda: None) -> None:
+        self._on_step = on_step
         # Only this thread spreads work over the cores. A second would get OpenMP workers of its own, and
         # with more workers than cores OpenMP puts them to sleep after every operation.
         self._thread = ThreadPoolExecutor(1)
@@ -53,7 +54,8 @@ class Engine:
         if self._scheduler is None or self._scheduler.done():
             self._scheduler = asyncio.create_task(self._schedule())
         await job.done
-        telemetry.looked_up("prompt_tokens", sequence.cached, sequence.prompt_length - sequence.cached)
+        if sequence.prompt_length > 1:  # not a liveness probe
+            telemetry.looked_up("prompt_tokens", sequence.cached, sequence.prompt_length - sequence.cached)
 
     async def _schedule(self) -> None:
         while jobs := self._live_jobs():
@@ -61,6 +63,7 @@ class Engine:
             lengths, started = [len(job.sequence.generated) for job in jobs], time.perf_counter()
             await asyncio.get_running_loop().run_in_executor(self._thread, self._step, jobs)
             self._used_s[jobs[0].owner] += time.perf_counter() - started
+            self._on_step()
             for job, length in zip(jobs, lengths, strict=True):
                 if job.done.cancelled():
                     continue

@@ -13,6 +13,7 @@ from tokenizers import Tokenizer
 
 from digvideo.errors import InvalidRequest
 from digvideo_server import telemetry
+from digvideo_server.context import check_fit
 from digvideo_server.glance import QUICK_GLANCE
 from digvideo_server.local.lmm.decoder import Decoder, Span
 from digvideo_server.local.lmm.sampling import SamplingParams
@@ -48,11 +49,9 @@ class SmolVlm:
         to_place, tokens = iter(pictures), list[Token]()
         for token in ids:
             tokens += self._picture_tokens(next(to_place)) if token == self._image_token else [token]
-        if not 0 < len(tokens) <= self.context_tokens - params.max_tokens:
-            raise InvalidRequest(
-                f"a prompt of {len(tokens)} tokens and a reply of {params.max_tokens} do not fit the model's "
-                f"{self.context_tokens}; use fewer frames or a shorter question"
-            )
+        if not tokens:
+            raise InvalidRequest("the prompt is empty")
+        check_fit(len(tokens), len(pictures), params.max_tokens, self.context_tokens)
         known = sum(picture.digest in self._picture_vectors for picture in pictures)
         telemetry.looked_up("pictures", known, len(pictures) - known)
         return Sequence(tokens, pictures, params, self._tokenizer, self._end_token)

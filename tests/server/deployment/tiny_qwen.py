@@ -1,5 +1,9 @@
-"""Qwen2.5-VL and Qwen3-VL with Qwen's vocabulary and transformers' processors, and tiny random weights."""
+"""Qwen2.5-VL and Qwen3-VL with Qwen's vocabulary and transformers' processors, and tiny random weights.
 
+python tiny_qwen.py FAMILY FOLDER
+"""
+
+import sys
 from importlib import metadata
 
 import torch
@@ -54,3 +58,7 @@ def write(family, folder):
     tf.AutoModelForImageTextToText.from_config(config, dtype=torch.bfloat16).save_pretrained(folder)
     processor.save_pretrained(folder)
     return processor
+
+
+if __name__ == "__main__":
+    write(*sys.argv[1:])
