@@ -39,7 +39,7 @@ dtype = "bfloat16"
 enforce_eager = true
 block_size = 32
 skip_mm_profiling = true
-max_num_seqs = 1  # on a CPU, vLLM 0.13 dies if a batch mixes structured and free output
+max_num_seqs = 8
 {engine}
 """
 

@@ -15,7 +15,7 @@ from digvideo.launch import Launch
 from digvideo.names import LOOPBACK
 from digvideo_server import tickets
 from digvideo_server.config import Config
-from digvideo_server.launcher import command, processes
+from digvideo_server.launcher import command, liveness, processes
 from digvideo_server.store.sweep import sweep
 
 _EXIT_S = 20
@@ -35,6 +35,7 @@ def supervise(
     host = LOOPBACK if launch.host.is_unspecified else str(launch.host)
     address, log_place = f"{host}:{ports['grpc']}", f"in {log}" if log else "above"
     endpoints = [(LOOPBACK if name == "http" else host, port) for name, port in ports.items()]
+    silence_s = liveness.silence_limit_s()
     with ExitStack() as stack:
         stack.callback(_remove_shared_memory, folder)
         scratch, scratch_before = stack.enter_context(ExitStack()), _scratch_folders()
@@ -56,8 +57,10 @@ def supervise(
             print("ready", address, flush=True)
             # Triton does not notice when a model's process or a vLLM engine dies: it stays ready, and
             # requests hang. Stopping is what fails the health check and gets the server restarted.
-            while processes.all_alive(vital):
-                time.sleep(0.5)
+            with liveness.watching(address, folder, silence_s) as check_answers:
+                while processes.all_alive(vital):
+                    check_answers()
+                    time.sleep(0.5)
         except SystemExit:
             if not launch.private:
                 _drain(triton, folder / config.tickets_dir, launch.drain_s)
