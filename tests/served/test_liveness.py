@@ -28,10 +28,10 @@ def test_a_busy_or_idle_lmm_lives_and_a_frozen_one_stops_the_server(
     def serve():
         with local_server(**options) as server, sending(server.address) as send:
             time.sleep(1.5 * SILENCE_S)
-            assert "digvideo_cache_lookups_total{" not in get(options["metrics_port"], "/metrics")
+            assert 'cache="prompt_tokens"' not in get(options["metrics_port"], "/metrics")
             replies = [send("Go on.", max_tokens=2000, allowed_token_ids=[100]) for _ in range(REQUESTS)]
             time.sleep(1.5 * SILENCE_S)
-            assert not any(reply.done() for reply in replies)
+            assert sum(reply.done() for reply in replies) <= 1  # a probe may have had its place
             survived.append(server.process.poll() is None)
             family = psutil.Process(server.process.pid).children(recursive=True)
             next(process for process in family if is_engine(process, bool(settings))).suspend()

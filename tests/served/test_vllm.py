@@ -176,8 +176,10 @@ def test_qwen_answers_about_a_picture_that_came_in_a_bad_request(send, fault):
 
 
 def test_qwen_replicas_keep_to_their_videos_and_a_dead_engine_stops_the_server(
-    qwen, vllm_settings, make_video, tmp_path
+    qwen, vllm_settings, make_video, tmp_path, monkeypatch
 ):
+    monkeypatch.setenv("DIGVIDEO_LMM_SILENCE_S", "86400")  # or probes would be counted too
+
     def serve_and_kill():
         settings = vllm_settings(qwen, lmm="replicas = 2")
         with local_server(profile="a100", settings=settings, data_dir=tmp_path / "store") as server:
