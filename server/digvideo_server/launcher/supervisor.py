@@ -16,7 +16,7 @@ from digvideo.names import KEY_VARIABLE
 from digvideo_server import tickets
 from digvideo_server.config import Config
 from digvideo_server.gateway.run import Gateway
-from digvideo_server.launcher import command, processes
+from digvideo_server.launcher import command, liveness, processes
 from digvideo_server.sockets import TRITON_SOCKETS
 from digvideo_server.store.sweep import sweep
 
@@ -35,6 +35,7 @@ def supervise(
     """Raises once Triton is gone."""
     log_place = f"in {launch.log}" if launch.log else "above"
     sockets = [folder / path for path in TRITON_SOCKETS.values()]
+    silence_s = liveness.silence_limit_s()
     with ExitStack() as stack:
         scratch_before = _scratch_folders()
         output = stack.enter_context(launch.log.open("a")) if launch.log else sys.stderr
@@ -55,8 +56,10 @@ def supervise(
             print("ready", gateway.address, flush=True)
             # Triton does not notice when a model's process or a vLLM engine dies: it stays ready, and
             # requests hang. Stopping is what fails the health check and gets the server restarted.
-            while processes.all_alive(vital) and serving.is_alive():
-                time.sleep(0.5)
+            with liveness.watching(f"unix:{folder / TRITON_SOCKETS['grpc']}", folder, silence_s) as check:
+                while processes.all_alive(vital) and serving.is_alive():
+                    check()
+                    time.sleep(0.5)
         except processes.Drain:
             if not launch.private:
                 gateway.policy.draining = True
