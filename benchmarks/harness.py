@@ -59,7 +59,9 @@ def _watch(bench, stop):
 
 
 def on_the_servers_python(*arguments):
-    return subprocess.check_output([sys.executable, "-m", "digvideo.runtime", *map(str, arguments)], text=True)
+    return subprocess.check_output(
+        [sys.executable, "-m", "digvideo.runtime", *map(str, arguments)], text=True
+    )
 
 
 def write_one_second(path):

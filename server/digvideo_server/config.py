@@ -7,7 +7,6 @@ from typing import Literal
 import loky
 from pydantic import BaseModel, ConfigDict, Field, SerializationInfo, field_serializer
 
-from digvideo.names import HTTP_PORT
 from digvideo_server.paths import NativePath
 from digvideo_server.revisions import revision_of
 
@@ -119,7 +118,6 @@ class Config(Frozen):
     cache_dir: Path
     media: tuple[NativePath, ...] = ()
     tickets_dir: Path = Path("tickets")  # Triton runs in the launcher's own folder
-    http_port: int = HTTP_PORT
     request_limit: int | None = None
     quota_bytes: int | None = None
     store_only: bool = False

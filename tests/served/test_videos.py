@@ -11,7 +11,6 @@ import pytest
 from PIL import Image
 
 from digvideo import Client, InvalidRequest, ServerUnavailable, UnreadableVideo, VideoNotFound, local_server
-from digvideo_build import photos
 from formats import FORMAT_FILES, FORMATS
 
 HARD_FILES = FORMATS.with_name("hard-files")
@@ -32,7 +31,7 @@ def test_a_video_goes_up_in_chunks_and_is_named_by_its_content(server, demo, dem
     assert (demo.duration_s, demo.width, demo.height) == (120, 640, 480)
 
 
-def test_every_cut_is_found_and_the_scenes_tile_the_video(demo):
+def test_every_cut_is_found_and_the_scenes_tile_the_video(photos, demo):
     cuts_s = np.cumsum([0] + [length_s for _, length_s in photos.DEMO])
     np.testing.assert_allclose([scene.start_s for scene in demo.scenes], cuts_s[:-1], atol=0.25)
     assert [scene.end_s for scene in demo.scenes] == [scene.start_s for scene in demo.scenes[1:]] + [120]
@@ -124,7 +123,7 @@ def test_a_link_out_of_a_media_folder_is_uploaded_and_not_followed(client, serve
     assert (folder(server, client.upload(link)) / "media").exists()
 
 
-def test_frames_come_at_display_size_in_the_order_asked(client, demo):
+def test_frames_come_at_display_size_in_the_order_asked(photos, client, demo):
     frames = list(client.frames(demo, [82.04, 62, *range(8)]))
     images = [Image.open(io.BytesIO(frame.jpeg)) for frame in frames]
     assert [frame.time_s for frame in frames] == [82, 62, *range(8)]
@@ -135,7 +134,7 @@ def test_frames_come_at_display_size_in_the_order_asked(client, demo):
         list(client.frames(demo, [121]))
 
 
-def test_frames_past_what_one_request_or_one_reply_holds_all_arrive_in_order(client, demo, tmp_path):
+def test_frames_past_what_one_request_or_one_reply_holds_all_arrive_in_order(photos, client, demo, tmp_path):
     times_s = [n / 10 for n in range(300, 0, -1)]
     assert [frame.time_s for frame in client.frames(demo, times_s, max_pixels=64)] == times_s
     photos.write_video(large := tmp_path / "4k.mp4", [("moon", 0.2)], size=(3840, 2160))
@@ -217,7 +216,7 @@ def test_hard_files_are_read_as_a_player_reads_them(client, case):
         assert errors.max() < 25  # an encoder smears a hidden border a little way into the picture
 
 
-def write_shots(path, starts_s, size=(160, 120)):
+def write_shots(photos, path, starts_s, size=(160, 120)):
     """Four seconds of another photograph from each start."""
     shots = [(name, 4) for name in ["chelsea", "rocket", "coffee"][: len(starts_s)]]
     with av.open(path, "w") as output:
@@ -232,8 +231,8 @@ def write_shots(path, starts_s, size=(160, 120)):
 
 
 @pytest.mark.parametrize("method", ["dig", "uniform"])
-def test_a_pause_of_hours_gets_no_scene_and_no_frame(client, tmp_path, method):
-    video = client.add(write_shots(tmp_path / "paused.mkv", [0, 7200, 7204]))
+def test_a_pause_of_hours_gets_no_scene_and_no_frame(photos, client, tmp_path, method):
+    video = client.add(write_shots(photos, tmp_path / "paused.mkv", [0, 7200, 7204]))
     assert [scene.start_s for scene in video.scenes] == pytest.approx([0, 7200, 7204], abs=0.3)
     frames_s = client.select(video, "Summarise the video.", frames=3, method=method).frames_s
     assert frames_s == pytest.approx([2, 7202, 7206], abs=0.7)
@@ -241,15 +240,15 @@ def test_a_pause_of_hours_gets_no_scene_and_no_frame(client, tmp_path, method):
 
 @pytest.mark.parametrize("size", [(4096, 16), (16, 4096)], ids=str)
 @pytest.mark.parametrize("method", ["dig", "paper"])
-def test_a_thin_strip_can_be_asked_about(client, tmp_path, size, method):
-    path = write_shots(tmp_path / "ticker.mp4", [0], size)
+def test_a_thin_strip_can_be_asked_about(photos, client, tmp_path, size, method):
+    path = write_shots(photos, tmp_path / "ticker.mp4", [0], size)
     result = client.ask(path, "What is it?", method=method, frames=1, max_tokens=2, query_type="localized")
     assert result.answer
     (frame,) = client.frames(path, result.frames_s)
     assert Image.open(io.BytesIO(frame.jpeg)).size == size
 
 
-def test_a_change_at_the_top_of_portrait_video_is_a_new_scene(client, tmp_path):
+def test_a_change_at_the_top_of_portrait_video_is_a_new_scene(photos, client, tmp_path):
     with av.open(tmp_path / "portrait.mp4", "w") as output:
         stream = output.add_stream("libx264", 2)
         stream.cctx.width, stream.cctx.height = 240, 640

@@ -26,7 +26,7 @@ def _only_in_the_tier(vllm_settings):
 
 
 def test_the_ensemble_answers_and_a_second_question_reuses_the_first_ones_frames(
-    client, demo, config, metric
+    client, demo, server, metric
 ):
     def cached_share(question, time_s):
         start = len(log.read_text())
@@ -37,15 +37,15 @@ def test_the_ensemble_answers_and_a_second_question_reuses_the_first_ones_frames
         print(f"{question} {hits} of {tokens} prompt tokens came from the cache")
         return hits / tokens
 
-    log = config.cache_dir / "server.log"
+    log = server.log
     assert cached_share(SAUCER, 82) == 0
     assert cached_share("What colour are the eyes of the cat?", 62.5) > 0.6
     assert metric("digvideo_cache_lookups_total", cache="prompt_tokens", result="hit") > 600
     assert "red" in client.ask(demo, SAUCER).answer.lower()
 
 
-def test_an_answer_streams_and_closing_the_stream_stops_vllm(client, demo, config):
-    log = config.cache_dir / "server.log"
+def test_an_answer_streams_and_closing_the_stream_stops_vllm(client, demo, server):
+    log = server.log
     settings = {"method": "uniform", "frames": 1}
     *events, result = client.stream(demo, "Describe it in detail.", **settings, max_tokens=8)
     assert [event.text for event in events if isinstance(event, Token)][-1] in result.answer

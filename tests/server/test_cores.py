@@ -18,6 +18,8 @@ def test_a_containers_cpu_limit_is_the_number_of_cores(limit):
     if len(os.sched_getaffinity(0)) < 2 or subprocess.call([*unshare, "true"]):
         pytest.skip("needs two cores, and a mount namespace in which to lay out the limit")
     script = f'mount -t tmpfs none /sys/fs/cgroup && (cd /sys/fs/cgroup; {limit}) && exec "$@"'
-    code = "from digvideo_server.launcher import command as c; print(c.CORES, c.ENVIRONMENT['OMP_NUM_THREADS'])"
+    code = (
+        "from digvideo_server.launcher import command as c; print(c.CORES, c.ENVIRONMENT['OMP_NUM_THREADS'])"
+    )
     output = subprocess.check_output([*unshare, "sh", "-c", script, "sh", sys.executable, "-c", code])
     assert output.split() == [b"1", b"1"]

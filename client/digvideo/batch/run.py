@@ -11,7 +11,7 @@ from pathlib import Path
 
 from digvideo.async_client import AsyncClient
 from digvideo.batch.journal import Job, Record
-from digvideo.batch.video_ids import KeptId
+from digvideo.batch.video_ids import kept_id
 from digvideo.errors import AccessDenied, DigvideoError, InvalidRequest, ServerBusy, ServerUnavailable
 from digvideo.wire import Selection
 
@@ -30,7 +30,7 @@ async def run(
 
     async def upload(path: Path) -> str:
         async with uploading:
-            kept = KeptId(path)  # of the file as it is before it is read
+            kept = kept_id(path)  # of the file as it is before it is read
             kept.set(video_id := (await _patiently(partial(client.upload, path))).video_id)
             return video_id
 

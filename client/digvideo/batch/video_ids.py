@@ -9,12 +9,9 @@ from digvideo.known_ids import KnownId
 from digvideo.video_id import id_of
 
 
-class KeptId(KnownId):
+def kept_id(path: Path) -> KnownId:
     """On disk whatever the file's size, so that resuming a batch of many small files reads none again."""
-
-    def __init__(self, path: Path) -> None:
-        super().__init__(existing_file(path))
-        self._large = True
+    return KnownId(existing_file(path), on_disk=True)
 
 
 def current_id(source: Path | str) -> str | None:
@@ -22,7 +19,7 @@ def current_id(source: Path | str) -> str | None:
     if isinstance(source, str):
         return source
     try:
-        if not (video_id := (kept := KeptId(source)).get()):
+        if not (video_id := (kept := kept_id(source)).get()):
             with source.open("rb") as file:
                 kept.set(video_id := id_of(hashlib.file_digest(file, "sha256").hexdigest()))
     except OSError, VideoNotFound:

@@ -19,7 +19,7 @@ from digvideo_server.glance import Glance
 
 class Lmm:
     def __init__(self, infer: Infer, config: Config, model: str) -> None:
-        self._infer, self._config, self.model = infer, config, model
+        self._infer, self.model = infer, model
         self._names = replica_names(model, config.profile.replicas.get(model, 1))
         self.chat = Chat(config.export_dir(model))
 
@@ -53,7 +53,7 @@ class Lmm:
             on_text(written := written + response["text_output"])
 
         inputs = _inputs(prompt, images, max_tokens=max_tokens, **sampling)
-        await token_stream.generate(self._config, self.model, inputs, add)
+        await token_stream.generate(self.model, inputs, add)
         telemetry.used(len(images), read_tokens, written_tokens)
         return written
 

@@ -14,13 +14,12 @@ import aiohttp
 
 from digvideo.errors import ServerError, from_wire
 from digvideo_server import telemetry
-from digvideo_server.config import Config
 from digvideo_server.sockets import TRITON_SOCKETS
 
 Json = dict[str, Any]
 
 
-async def generate(config: Config, model: str, inputs: Json, on_response: Callable[[Json], None]) -> None:
+async def generate(model: str, inputs: Json, on_response: Callable[[Json], None]) -> None:
     wanted = True
 
     async def read() -> None:

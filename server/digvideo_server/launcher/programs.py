@@ -9,14 +9,10 @@ from importlib import metadata
 from pathlib import Path
 
 _NGC_TRITON = Path("/opt/tritonserver/bin/tritonserver")
-_VLLM_PLUG_INS = """
-[vllm.stat_logger_plugins]
-digvideo = digvideo_server.a100.cache_log:CacheLog
-"""
 
 
-def set_up(folder: Path, backends: dict[str, Path]) -> tuple[list[str], dict[str, str]]:
-    """The start of a command, and its environment. `backends` are Python-based ones that the wheel lacks."""
+def set_up(folder: Path) -> tuple[list[str], dict[str, str]]:
+    """The start of a command, and its environment."""
     # The models take the first Python on PATH.
     environment = {"PATH": _ahead_of("PATH", _mirror_environment(folder / "python")), "PYTHONPATH": ""}
     if _NGC_TRITON.exists():
@@ -24,8 +20,6 @@ def set_up(folder: Path, backends: dict[str, Path]) -> tuple[list[str], dict[str
     site = Path(str(metadata.distribution("nvidia-pytriton").locate_file("")))
     triton = site / "pytriton" / "tritonserver"
     _copy_python_backend(triton, folder / "backends" / "python")
-    for name, source in backends.items():
-        shutil.copytree(source, folder / "backends" / name)
     # Without the first folder start-up hangs; without the second another libpython loads.
     libraries = site / "nvidia_pytriton.libs", sysconfig.get_config_var("LIBDIR")
     environment["LD_LIBRARY_PATH"] = _ahead_of("LD_LIBRARY_PATH", *libraries)
@@ -49,10 +43,6 @@ def _mirror_environment(target: Path) -> Path:
         link.symlink_to(entry.absolute())
     site = next(target.glob("lib/python*/site-packages"))
     (site / "digvideo.pth").write_text("\n".join(map(str, links)))
-    # vLLM finds plug-ins only through installed packages, and ours is installed for another Python.
-    (package := site / "digvideo-0.dist-info").mkdir()
-    (package / "METADATA").write_text("Name: digvideo\nVersion: 0\n")
-    (package / "entry_points.txt").write_text(_VLLM_PLUG_INS)
     return target / "bin"
 
 

@@ -23,11 +23,8 @@ def run(launch: Launch) -> None:
         (folder / config.tickets_dir).mkdir()
         check_format(config.data_dir)
         if launch.profile == "local":
-            backends = {}
             profiles.prepare_local(config, folder / "models", LocalSettings.read(launch.settings))
         else:
-            deployment = Deployment.read(launch.settings)
-            backends = {"vllm": deployment.vllm_backend}
-            profiles.prepare_a100(config, folder / "models", deployment)
-        program, environment = programs.set_up(folder, backends)
+            profiles.prepare_a100(config, folder / "models", Deployment.read(launch.settings))
+        program, environment = programs.set_up(folder)
         supervise(launch, config, program + command.options(launch, folder), environment, folder, gateway)

@@ -19,8 +19,8 @@ def _local_only(settings):
         pytest.skip("the a100 profile takes no glances")
 
 
-def test_a_glance_sees_the_same_thing_but_is_never_mistaken_for_a_close_look(client, demo, infer, config):
-    lmm, (cat, coffee) = Lmm(infer, config, "lmm"), client.frames(demo, [62, 82])
+def test_a_glance_sees_the_same_thing_but_is_never_mistaken_for_a_close_look(demo_frames, infer, config):
+    lmm, (cat, coffee) = Lmm(infer, config, "lmm"), demo_frames(62, 82)
 
     def p_yes(picture):
         return asyncio.run(lmm.weigh_words(IS_IT_A_CAT, [picture], ["Yes", "No"]))[0]
@@ -28,22 +28,6 @@ def test_a_glance_sees_the_same_thing_but_is_never_mistaken_for_a_close_look(cli
     cats = [p_yes(Glance(cat.jpeg, scale)) for scale in (QUICK_GLANCE, CLOSE_GLANCE)]
     assert min(cats) > 0.8 > 0.5 > p_yes(Glance(coffee.jpeg, QUICK_GLANCE))
     assert len({*cats, p_yes(cat.jpeg)}) == 3
-
-
-@pytest.mark.parametrize(
-    ("previews", "shortlist", "decoded"),
-    [(True, None, 1), (False, None, 2), (False, 0, 7), (True, 0, 0)],
-    ids=["the best match", "an index without previews", "every scene of that", "every scene, from previews"],
-)
-def test_which_r_frames_are_decoded_in_full(client, server, make_video, previews, shortlist, decoded):
-    shots = [("brick", 3), ("coffee", 3), ("grass", 3), ("moon", 3), ("rocket", 3), ("chelsea", 3)]
-    video = client.add(make_video(*shots, ("astronaut", 3 + decoded / 10)))  # a new video each time
-    (index,) = (server.data_dir / "videos" / video.video_id / "indexes").iterdir()
-    if not previews:
-        (index / "previews.zip").unlink()
-    scenes = client.select(video, SAUCER, shortlist=shortlist).scenes
-    assert max(scenes, key=lambda scene: scene.reward or 0) == scenes[1]
-    assert len(list(index.glob("*.jpg"))) == decoded
 
 
 @pytest.mark.parametrize(("shortlist", "scale", "in_full"), [(None, QUICK_GLANCE, 1), (0, CLOSE_GLANCE, 0)])

@@ -2,12 +2,10 @@
 
 import asyncio
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import numpy as np
 import pytest
-import torch
 from transformers import AutoTokenizer
 
 from digvideo import ServerError
@@ -23,10 +21,10 @@ from digvideo_server.recipes import recipe_for
 from digvideo_server.store.videos import Store, StoredVideo
 
 
-def test_a_cut_where_two_chunks_meet_is_found(client, config, infer, make_video, tmp_path, monkeypatch):
+def test_a_cut_where_two_chunks_meet_is_found(register, config, infer, make_video, tmp_path, monkeypatch):
     # With 8 samples to a chunk, chunks meet at 4, 8 and 12 s: on the sample after a cut, or the one before.
     path = make_video(("rocket", 4), ("coffee", 4.2), ("brick", 3.5), ("chelsea", 4))
-    stored = Store(config.data_dir).open(client.upload(path).video_id)
+    stored = Store(config.data_dir).open(register(path))
     recipe = recipe_for(Settings(), config.profile).index
 
     async def index_with_chunks_of(samples):
@@ -45,10 +43,10 @@ def test_a_cut_where_two_chunks_meet_is_found(client, config, infer, make_video,
 
 @pytest.mark.parametrize("method", ["dig", "aks"])
 def test_tries_that_fail_at_every_stage_give_the_index_of_one_that_does_not(
-    client, config, infer, make_video, tmp_path, monkeypatch, method
+    register, config, infer, make_video, tmp_path, monkeypatch, method
 ):
     path = make_video(*[(name, 2) for name in ("rocket", "coffee", "brick", "chelsea", "grass", "coins")] * 2)
-    stored = Store(config.data_dir).open(client.upload(path).video_id)
+    stored = Store(config.data_dir).open(register(path))
     recipe, embedded = recipe_for(Settings(method=method), config.profile).index, Counter()
     monkeypatch.setattr(indexing, "_CHUNKS_IN_FLIGHT", 1)
 
@@ -105,9 +103,9 @@ def refuse():
     ],
 )
 def test_a_reward_that_fails_or_cannot_be_parsed_is_retried_and_then_an_error(
-    client, config, infer, demo, style, fault
+    demo_frames, config, infer, style, fault
 ):
-    (frame,) = client.frames(demo, [82])
+    (frame,) = demo_frames(82)
 
     def score(faulty_calls):
         faults = [fault] * faulty_calls
@@ -159,16 +157,3 @@ def test_an_embedding_does_not_depend_on_its_batch(responses):
         responses("dinov2", {"pixels": pixels[1:2]}),
     )
     np.testing.assert_array_equal(together["vector"][1], alone["vector"][0])
-
-
-@pytest.mark.skipif(
-    not torch.cpu.get_capabilities().get("avx512_bf16"),
-    reason="only the bfloat16 kernels are known to be exact",
-)
-def test_a_reward_does_not_depend_on_its_batch_or_on_the_cache(client, demo):
-    def rewards(question):
-        return [scene.reward for scene in client.select(demo, question, shortlist=0).scenes]
-
-    questions = [f"Where is the {thing} of the old, old story?" for thing in ("cat", "rocket", "cup", "flag")]
-    with ThreadPoolExecutor() as threads:
-        assert list(threads.map(rewards, questions)) == list(map(rewards, questions))
