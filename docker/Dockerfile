@@ -1,5 +1,6 @@
 # The a100 profile. Build from the repository's root: docker build -f docker/Dockerfile .
-# 26.01 holds vLLM 0.13.0, the version that the tests have run.
+# 26.01 holds vLLM 0.13.0, which the tests run and a100/admission.py is written against. A later image has a
+# backend that no test has run: r26.01's does not import under vLLM 0.31.
 ARG NGC=26.01
 
 FROM nvcr.io/nvidia/tritonserver:${NGC}-py3 AS full

@@ -1,4 +1,4 @@
-"""What clients and the server say to each other. Times are seconds from the first frame shown."""
+"""What clients and the server say to each other. Times are seconds, as a player shows them."""
 
 import reprlib
 from dataclasses import dataclass, field

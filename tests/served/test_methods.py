@@ -44,7 +44,8 @@ def test_clipscore_replaces_the_lmms_reward_and_even_parts_replace_scenes(client
     assert len(client.select(file, SAUCER, **settings, r_frame_fps=0.25).scenes) == 4
 
 
-def test_a_settings_file_names_a_separate_reward_model(client, file, tmp_path, free_port):
+def test_a_settings_file_names_a_separate_reward_model(client, file, tmp_path, free_port, monkeypatch):
+    monkeypatch.setenv("DIGVIDEO_LMM_SILENCE_S", "86400")  # or probes would be counted too
     with pytest.raises(InvalidRequest, match="no separate reward model"):
         client.select(file, SAUCER, reward_model="reward")
     (tmp_path / "settings.toml").write_text(f'[reward]\nmodel = "{SMOLVLM}"')

@@ -113,6 +113,12 @@ def send(qwen_server):
         yield lambda *request, **sampling: send(*request, **{"ignore_eos": True} | sampling)
 
 
+def test_qwen_is_asked_about_a_thin_strip(qwen_server, photos, tmp_path):
+    photos.write_video(path := tmp_path / "ticker.mp4", [("text", 1)], size=(4096, 16))
+    with Client(qwen_server.address) as client:
+        assert client.ask(path, SAUCER, ["Blue", "Red"], query_type="localized", frames=1).choice in (0, 1)
+
+
 PICTURE = "<|vision_start|><|image_pad|><|vision_end|>"
 YES, NO = 9454, 2753
 

@@ -2,11 +2,14 @@
 
 import base64
 import copy
+import io
 import json
 import math
 import zlib
 from collections.abc import Callable, Sequence
 from typing import Any, Self
+
+from PIL import Image
 
 from digvideo.errors import ServerError
 from digvideo_server import telemetry
@@ -15,6 +18,8 @@ from digvideo_server.calls.chat import Chat
 from digvideo_server.calls.tensors import Infer, tensor, text
 from digvideo_server.config import Config, replica_names
 from digvideo_server.glance import Glance
+
+_THINNEST = 100  # the long side over the short one
 
 
 class Lmm:
@@ -117,4 +122,14 @@ def _inputs(prompt: str, images: Sequence[bytes], **sampling: Any) -> dict[str, 
         "exclude_input_in_output": True,
         "return_num_input_tokens": True,
         "return_num_output_tokens": True,
-    } | ({"image": [base64.b64encode(image).decode() for image in images]} if images else {})
+    } | ({"image": [base64.b64encode(_stout(image)).decode() for image in images]} if images else {})
+
+
+def _stout(image: bytes) -> bytes:
+    """A thin strip is padded, because Qwen refuses it."""
+    picture = Image.open(io.BytesIO(image))  # which reads only the header
+    if min(picture.size) >= (least := math.ceil(max(picture.size) / _THINNEST)):
+        return image
+    padded = picture.crop((0, 0, max(picture.width, least), max(picture.height, least)))
+    padded.save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
