@@ -35,8 +35,8 @@ def local_config(launch: Launch) -> Config:
 
 
 def prepare_local(config: Config, models: Path, settings: LocalSettings) -> None:
-    config = config.model_copy(update={"profile": settings.profile()})
     if not config.store_only:
+        config = config.model_copy(update={"profile": settings.profile()})
         ensure_exported(
             config.cache_dir, [w for name, w in config.profile.weights.items() if name not in ON_FIRST_USE]
         )
