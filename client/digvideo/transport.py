@@ -1,5 +1,6 @@
 """Calls to Triton over gRPC, and the one place where its errors become ours."""
 
+import asyncio
 import threading
 from collections import Counter
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
@@ -68,6 +69,11 @@ class Transport:
             except grpc.RpcError:
                 if not error:
                     raise
+            except asyncio.CancelledError:
+                # grpc.aio also raises this when a call ends, as at its deadline, before the request is sent.
+                if (task := asyncio.current_task()) and task.cancelling():
+                    raise
+                raise ServerUnavailable(f"the call to {self.endpoint.address} was cut off") from None
             finally:
                 stream.cancel()
             if error:  # only now: Triton leaks the connection if a stream is cancelled just as it ends

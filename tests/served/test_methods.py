@@ -68,7 +68,13 @@ def evaluate(server, file, tmp_path):
     ]
     (tmp_path / "mine.csv").write_text("\n".join(rows))
     command = [DIGVIDEO, "eval", "mine.csv", "--videos", file.parent, "--server", server.address]
-    return lambda *more: subprocess.check_output([*command, *more], cwd=tmp_path, text=True)
+
+    def run(*more):
+        ran = subprocess.run([*command, *more], cwd=tmp_path, stdout=subprocess.PIPE, text=True)
+        assert ran.returncode == ("--measure=classifier" not in more)  # which alone needs no video
+        return ran.stdout
+
+    return run
 
 
 def test_eval_sweeps_counts_what_failed_and_resumes(evaluate, tmp_path):

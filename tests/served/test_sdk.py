@@ -145,3 +145,17 @@ def test_a_servers_error_is_not_hidden_by_a_connection_that_then_breaks(server, 
     monkeypatch.setattr("digvideo.waiting.Blocking.responses", responses)
     with Client(server.address, retries=0) as client, pytest.raises(VideoNotFound):
         client.status("0" * 32)
+
+
+def test_a_cancellation_that_nobody_asked_for_is_an_error_of_ours(server, monkeypatch):
+    def responses(_, stream):
+        stream.cancel()  # as grpc.aio does when it cannot send the request
+        return aiter(stream)
+
+    async def call():
+        async with AsyncClient(server.address, retries=0) as client:
+            await client.list()
+
+    monkeypatch.setattr("digvideo.waiting.Asyncio.responses", responses)
+    with pytest.raises(ServerUnavailable, match="cut off"):
+        asyncio.run(call())

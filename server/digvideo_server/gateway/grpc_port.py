@@ -3,6 +3,7 @@
 It needs no guard against web pages: a browser cannot send the `te` header that gRPC demands.
 """
 
+import asyncio
 from collections.abc import AsyncIterator
 from functools import partial
 from pathlib import Path
@@ -77,5 +78,11 @@ class _Relay(grpc.GenericRpcHandler):  # type: ignore[misc]
                 await context.write(response)
         except grpc.aio.AioRpcError as error:
             await context.abort(error.code(), error.details())
+        except asyncio.CancelledError:
+            if (task := asyncio.current_task()) and task.cancelling():  # the client has gone
+                raise
+            await context.abort(
+                grpc.StatusCode.UNAVAILABLE, "Triton ended the call before it had the request"
+            )
         finally:
             call.cancel()

@@ -47,6 +47,8 @@ class Gateway:
     async def _serve(self, listening: Future[None]) -> None:
         try:
             server = await start_grpc(self._grpc_address, self._triton["grpc"], self._launch, self.policy)
+            if self._sockets:  # a private server has none, and starts sooner without the import
+                from digvideo_server.gateway.http_ports import serve_http
             for listener in self._sockets.values():
                 listener.listen()
         except Exception as error:
@@ -54,8 +56,6 @@ class Gateway:
             return
         listening.set_result(None)
         if self._sockets:
-            from digvideo_server.gateway.http_ports import serve_http  # which a private server does without
-
             await serve_http(self._sockets, self._triton, self.policy)
         await server.wait_for_termination()
 
