@@ -1,5 +1,6 @@
 """The SDK. client.py derives the blocking `Client` from it."""
 
+import builtins
 import os
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
@@ -201,7 +202,7 @@ class AsyncClient(BaseClient):
         """What the server knows of a video."""
         return await self._exchange().act(actions.Status(video_id=video_id), Video)
 
-    async def list(self) -> list[Video]:
+    async def list(self) -> builtins.list[Video]:
         """The server's videos, by name."""
         return (await self._exchange().act(actions.List(), Videos)).videos
 

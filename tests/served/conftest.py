@@ -1,12 +1,16 @@
 """These tests use the product as its users do, from their Python."""
 
 import pickle
+import signal
 import subprocess
 
 import pytest
 
 from digvideo import Client
 from digvideo.runtime import python as runtime
+
+# A shell starts background jobs with Ctrl-C ignored, which the commands under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 IMPORTS = "import pickle, sys; from digvideo_build import photos"
 

@@ -5,7 +5,6 @@ import os
 import random
 import shutil
 import subprocess
-import sys
 import threading
 import time
 import tracemalloc
@@ -126,13 +125,14 @@ def without_size(offer, **_):
     return json.dumps(offer.model_dump(exclude={"size_bytes"}))
 
 
-def test_a_full_disk_fails_new_work_and_loses_nothing(padded, make_video, tmp_path):
+def test_a_full_disk_fails_new_work_and_loses_nothing(padded, make_video, tmp_path, server_python):
     if subprocess.run([need("unshare"), "-rm", "true"]).returncode:
         pytest.skip("this machine allows no private mounts")
     (disk := tmp_path / "disk").mkdir()
     script = 'mount -t tmpfs -o size=8m tmpfs "$0" && exec "$1" -m digvideo_server'
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(["unshare", "-rm", "sh", "-c", script, disk, sys.executable], **pipes) as launcher:
+    command = ["unshare", "-rm", "sh", "-c", script, disk, server_python.program]
+    with subprocess.Popen(command, env=server_python.environment, **pipes) as launcher:
         print(Launch(data_dir=disk).model_dump_json(), file=launcher.stdin, flush=True)
         address = launcher.stdout.readline().split()[1]
         filler = Path(f"/proc/{launcher.pid}/root{disk}/filler")

@@ -42,7 +42,9 @@ def test_a_long_take_is_split_by_dig_and_not_by_the_paper(client, server, make_v
     assert len(client.add(path).scenes) == 2
     video = client.add(path, method="paper")
     assert len(video.scenes) == 1
-    recipes = [json.loads(file.read_text()) for file in folder(server, video).glob("indexes/*/recipe.json")]
+    recipes = [
+        json.loads(f.read_text())["recipe"] for f in folder(server, video).glob("indexes/*/recipe.json")
+    ]
     assert {(r["encoder"]["repo"], r["encoder"]["precision"], r["coarse_stride"]) for r in recipes} == {
         ("facebook/dinov2-small", "int8", 8),
         ("facebook/dinov2-base", "fp32", 1),
