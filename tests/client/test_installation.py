@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -35,3 +36,9 @@ def test_the_client_stays_light(code, unwanted):
         [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"], text=True
     )
     assert unwanted.isdisjoint(loaded.split())
+
+
+def test_all_that_a_user_installs_has_a_wheel():
+    options = "--extra=local", "--group=test", "--only-binary=:all:", "--quiet"
+    command = [Path(sys.executable).with_name("uv"), "pip", "compile", "pyproject.toml", *options]
+    assert "tritonclient" in subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True)
