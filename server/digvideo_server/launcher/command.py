@@ -13,7 +13,6 @@ ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",  # NumPy's products are tiny here, and idle BLAS threads spin
     "PYTHONFAULTHANDLER": "1",  # a decoder that crashes leaves a trace in the log
     "TOKENIZERS_PARALLELISM": "false",
-    "VLLM_NO_USAGE_STATS": "1",
 }
 
 
