@@ -1,5 +1,6 @@
 """A video's id is the first 128 bits of its file's SHA-256, in hex."""
 
+import hashlib
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,6 +17,11 @@ def chunks(path: Path, offset: int = 0) -> Iterator[bytes]:
 
 def id_of(sha256: str) -> str:
     return sha256[:32]
+
+
+def id_of_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return id_of(hashlib.file_digest(file, "sha256").hexdigest())
 
 
 def is_id(text: str) -> bool:

@@ -6,10 +6,11 @@ from contextlib import suppress
 
 from digvideo import actions, limits
 from digvideo.errors import InvalidRequest, UnreadableVideo, VideoNotFound
+from digvideo.video_id import id_of_file
 from digvideo.wire import Offered, Reply, Video
 from digvideo_server.config import Config
 from digvideo_server.paths import native
-from digvideo_server.store.references import Reference, id_of_file
+from digvideo_server.store.references import Reference
 from digvideo_server.store.uploads import NoSuchUpload, Uploads
 from digvideo_server.store.videos import Store
 

@@ -1,12 +1,11 @@
 """Which video a row names now, so that an earlier answer is kept only if it was about the same one."""
 
-import hashlib
 from pathlib import Path
 
 from digvideo.errors import VideoNotFound
 from digvideo.files import existing_file
 from digvideo.known_ids import KnownId
-from digvideo.video_id import id_of
+from digvideo.video_id import id_of_file
 
 
 def kept_id(path: Path) -> KnownId:
@@ -20,8 +19,7 @@ def current_id(source: Path | str) -> str | None:
         return source
     try:
         if not (video_id := (kept := kept_id(source)).get()):
-            with source.open("rb") as file:
-                kept.set(video_id := id_of(hashlib.file_digest(file, "sha256").hexdigest()))
+            kept.set(video_id := id_of_file(source))
     except OSError, VideoNotFound:
         return None
     return video_id

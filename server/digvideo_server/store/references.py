@@ -5,10 +5,10 @@ from typing import Self
 
 from digvideo.errors import VideoNotFound
 from digvideo.files import printable
-from digvideo.video_id import id_of
+from digvideo.video_id import id_of_file
 from digvideo_server.config import Frozen
 from digvideo_server.paths import NativePath
-from digvideo_server.store.files import sha256_of, stamp_of
+from digvideo_server.store.files import stamp_of
 
 
 class Reference(Frozen):
@@ -42,7 +42,3 @@ class Reference(Frozen):
 
     def _changed(self) -> VideoNotFound:
         return VideoNotFound(f"{printable(self.path)!r} has changed or gone; add the file again")
-
-
-def id_of_file(path: Path) -> str:
-    return id_of(sha256_of(path))

@@ -9,12 +9,13 @@ import pytest
 
 from digvideo import actions
 from digvideo.errors import ServerUnavailable, StoreFull, VideoNotFound
+from digvideo.video_id import id_of_file
 from digvideo_build import photos
 from digvideo_server.config import LOCAL, Config
 from digvideo_server.intake import Intake
 from digvideo_server.store import space, videos
 from digvideo_server.store.locks import locked_folder
-from digvideo_server.store.references import Reference, id_of_file
+from digvideo_server.store.references import Reference
 from digvideo_server.store.sweep import sweep
 from digvideo_server.store.videos import Store
 
