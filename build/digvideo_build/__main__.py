@@ -12,14 +12,14 @@ from huggingface_hub import snapshot_download
 from huggingface_hub.utils.tqdm import enable_progress_bars
 
 from digvideo.wire.errors import DigvideoError
-from digvideo_build.converted import export_converted
+from digvideo_build.converted import export_reader, export_speech
 from digvideo_build.encoders import export_encoder
 from digvideo_build.lmm import export_chat, export_lmm
 from digvideo_server.models.pieces import PIECES_FILE
 from digvideo_server.models.revisions import revision_of
 from digvideo_server.models.weights import Weights
 
-_EXPORTS = {"lmm": export_lmm, "chat": export_chat, "speech": export_converted, "reader": export_converted}
+_EXPORTS = {"lmm": export_lmm, "chat": export_chat, "speech": export_speech, "reader": export_reader}
 
 
 def export(weights: Weights, target: Path) -> None:

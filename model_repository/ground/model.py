@@ -27,5 +27,5 @@ class TritonPythonModel(DecoupledModel):
 
         async with self._store.using(query.video_id) as video:
             inquiry = Inquiry(query, video, self._models, call.reporter(query.progress))
-            recipe = recipe_for(query.settings, self._models.profile, query.query_type)
+            recipe = recipe_for(query.settings, self._models.profile, query.query_type, query.worded)
             return json_output(await ground(inquiry, recipe, on_token))

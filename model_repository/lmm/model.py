@@ -1,26 +1,43 @@
+import asyncio
 import base64
 import json
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from digvideo.wire.errors import InvalidRequest
 from digvideo_server.core.arrays import Tensors
 from digvideo_server.core.run_folder import break_silence
-from digvideo_server.models.local.engine import Engine
 from digvideo_server.models.local.sampling import SamplingParams
-from digvideo_server.models.local.sequence import Sequence
 from digvideo_server.models.tensors import strings
 from digvideo_server.triton.admission import Admission
 from digvideo_server.triton.cancellation import Ticket
 from digvideo_server.triton.config import Config
 from digvideo_server.triton.requests import Call, DecoupledModel
 
+if TYPE_CHECKING:
+    from digvideo_server.models.local.engine import Engine
+    from digvideo_server.models.local.sequence import Sequence
+
 
 class TritonPythonModel(DecoupledModel):
     def set_up(self, config: Config, name: str) -> None:
-        self._engine = Engine(config.export_dir(name), lambda: break_silence(name), config.warms_up)
-        self._admission = Admission(config, name)
+        self._config, self._name, self._admission = config, name, Admission(config, name)
+        if not config.lazy:
+            self._loading.result()
+
+    @cached_property
+    def _loading(self) -> Future["Engine"]:
+        def load() -> "Engine":
+            from digvideo_server.models.local.engine import Engine  # with PyTorch, which takes seconds
+
+            on_step = partial(break_silence, self._name)
+            return Engine(self._config.export_dir(self._name), on_step, warms_up=not self._config.lazy)
+
+        return ThreadPoolExecutor(1).submit(load)
 
     async def handle(self, call: Call) -> Tensors:
         prompt, stream = call.text("text_input"), call.flag("stream")
@@ -29,10 +46,10 @@ class TritonPythonModel(DecoupledModel):
             raise InvalidRequest("a stream cannot repeat its input")
         images = [base64.b64decode(image) for image in call.inputs.get("image", [])]
         params = SamplingParams.checked(call.text("sampling_parameters", "{}"))
-        sequence = self._engine.model.new_sequence(prompt, images, params)
-        news = _News(call, sequence)
         async with self._while_wanted(call):
-            await self._engine.run(sequence, call.id, lambda: call.send(news.take()) if stream else None)
+            engine = await asyncio.shield(asyncio.wrap_future(self._loading))
+            news = _News(call, sequence := engine.model.new_sequence(prompt, images, params))
+            await engine.run(sequence, call.id, lambda: call.send(news.take()) if stream else None)
         return news.take(prefix=prompt if echo else "")
 
     def _while_wanted(self, call: Call) -> AbstractAsyncContextManager[None]:
@@ -44,7 +61,7 @@ class TritonPythonModel(DecoupledModel):
 class _News:
     """Each response holds what was generated since the one before."""
 
-    def __init__(self, call: Call, sequence: Sequence) -> None:
+    def __init__(self, call: Call, sequence: "Sequence") -> None:
         self._call, self._sequence = call, sequence
         self._characters = self._tokens = 0
 

@@ -1,8 +1,8 @@
 from typing import TYPE_CHECKING
 
-from digvideo.wire.replies import Reply
+from digvideo_server.core.arrays import Tensors
 from digvideo_server.triton.on_demand import OnDemand
-from digvideo_server.triton.requests import Call
+from digvideo_server.triton.requests import Call, json_output
 
 if TYPE_CHECKING:
     from digvideo_server.models.local.ocr import Ocr
@@ -14,5 +14,5 @@ class TritonPythonModel(OnDemand["Ocr"]):
 
         return Ocr()
 
-    def run(self, model: "Ocr", call: Call) -> Reply:
-        return model.read(*call.inputs["pictures"])
+    def run(self, model: "Ocr", call: Call) -> Tensors:
+        return json_output(model.read(*call.inputs["pictures"]))

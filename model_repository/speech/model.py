@@ -2,10 +2,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from digvideo.wire.replies import Reply
+from digvideo_server.core.arrays import Tensors
 from digvideo_server.media.workers import WORKERS
 from digvideo_server.triton.on_demand import OnDemand
-from digvideo_server.triton.requests import Call
+from digvideo_server.triton.requests import Call, json_output
 
 if TYPE_CHECKING:
     from digvideo_server.models.local.whisper import Whisper
@@ -17,6 +17,6 @@ class TritonPythonModel(OnDemand["Whisper"]):
 
         return Whisper(self.config.export_dir(weights), WORKERS)
 
-    def run(self, model: "Whisper", call: Call) -> Reply:
+    def run(self, model: "Whisper", call: Call) -> Tensors:
         sound, language = call.inputs["sound"].astype(np.float32) / 32768, call.text("language")
-        return model.hear(sound, language) if language else model.languages(sound)
+        return json_output(model.hear(sound, language) if language else model.languages(sound))

@@ -17,7 +17,7 @@ def local_profile(settings: SettingsFile) -> Profile:
         reward_sees_options=False,  # given a list of answers, SmolVLM2 says Yes to every frame
         weighs_similarity=True,
         lines=12,
-        overview_lines=7,
+        overview_lines=14,
         frames=8,
         max_answer_frames=96,
         # SmolVLM2 spends 64 tokens on a picture of any size. At one size an r-frame is the same file in

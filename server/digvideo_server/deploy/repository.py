@@ -12,7 +12,7 @@ SOURCE = Path(__file__).with_name("model_repository")
 def assemble(config: Config, target: Path) -> None:
     sources = {path.parent.name: path.parent for path in SOURCE.glob("*/config.pbtxt")}
     engine = sources.pop("lmm")
-    if not config.profile.quotes:
+    if not config.profile.has_reader:
         del sources["reader"]
     sources |= {name: engine for name, weights in config.profile.weights.items() if weights.kind == "lmm"}
     for name in ["videos"] if config.store_only else sources:

@@ -20,7 +20,6 @@ from digvideo_server.method.scenes import find_boundaries
 from digvideo_server.models.answerer import answer
 from digvideo_server.models.chat import ChatModel, Picture
 from digvideo_server.models.classifier import in_one_pass
-from digvideo_server.models.reader import read
 from digvideo_server.models.recognition import hear, read_screen
 from digvideo_server.models.served import Models
 from digvideo_server.models.weights import ON_FIRST_USE, WHISPERS
@@ -41,9 +40,8 @@ async def check_models(models: Models) -> Checks:
         "ranker": partial(_ranks, models),
         "ocr": partial(_sees_text, models),
     }
-    probes |= {"reader": partial(_reads, models)} if profile.quotes else {}
     probes |= {weights: partial(_hears, models, weights) for weights in WHISPERS}
-    for name in profile.chat_models():
+    for name in profile.chat_models() + ["reader"] * profile.has_reader:
         for chat in models.replicas(name):
             probes[chat.name] = partial(_answers, chat, with_picture=name in (profile.reward, profile.answer))
     return Checks(checks=[await _timed(name, probe) for name, probe in probes.items()])
@@ -76,11 +74,6 @@ async def _ranks(models: Models) -> tuple[bool, str]:
         "ranker", [(_ASKED, _TOLD), (_ASKED, "The soup needs more salt.")]
     )
     return near > far + 5, f"logit {near:.1f} for the answer, {far:.1f} for another sentence"
-
-
-async def _reads(models: Models) -> tuple[bool, str]:
-    words = await read(models.infer, _ASKED, [_TOLD])
-    return "Lisbon" in words, f"{_ASKED} {words}"
 
 
 async def _sees_text(models: Models) -> tuple[bool, str]:

@@ -1,4 +1,4 @@
-"""The track of chapters. Titles and summaries are the video's own words or, where it has none, a caption."""
+"""The track of chapters. A summary is the video's own words or, where it has none, a caption."""
 
 from functools import partial
 from itertools import pairwise
@@ -18,17 +18,20 @@ from digvideo_server.indexing.track import Track, needed
 from digvideo_server.library.tracks import TrackFolder
 from digvideo_server.library.videos import StoredVideo
 from digvideo_server.method import chapters, passages, wording
+from digvideo_server.models import reader
 from digvideo_server.models.chat import Picture, prompt
 from digvideo_server.models.sentences import write_sentences
 from digvideo_server.models.weights import Weights
 
 _CAPTION_TOKENS = 48
+_OWN_WORDS = 0.2  # of a title, which must be said in its chapter
 
 
 class ChapterTrack(Track[Chapters]):
     text: TextTrack
     speech: SpeechTrack
     captioner: Weights
+    reader: Weights | None  # or else the captioner reads
 
     def modules(self) -> list[ModuleType]:
         return [chapters, *self.text.scenes.modules(), *self.text.modules(), *self.speech.modules()]
@@ -50,18 +53,29 @@ class ChapterTrack(Track[Chapters]):
         parts = [
             [line.text for line in said if start_s <= line.start_s < end_s] for start_s, end_s in spans_s
         ]
-        found, typical, phrases = list[Chapter](), chapters.typical(parts), chapters.key_phrases(parts)
+        found, typical = list[Chapter](), chapters.typical(parts)
         for number, (start_s, end_s) in enumerate(spans_s):
             job.report("chapters", number, len(spans_s))
             heading, below = chapters.heading(text.lines, " ".join(parts[number]), start_s, end_s)
             summary = below if (place := typical[number]) is None else parts[number][place]
             summary = summary or await self._caption(job, index, text, start_s, end_s)
-            title = heading or phrases[number] or wording.first_clause(summary) or f"Part {number + 1}"
+            title = (
+                heading
+                or await self._title(job, parts[number])
+                or wording.first_clause(summary)
+                or f"Part {number + 1}"
+            )
             found.append(Chapter(start_s=start_s, end_s=end_s, title=title, summary=summary))
         return {"chapters": np.array(Chapters(chapters=found).model_dump_json().encode())}
 
     def open(self, folder: TrackFolder, arrays: Tensors) -> Chapters:
         return Chapters.model_validate_json(bytes(arrays["chapters"]))
+
+    async def _title(self, job: Job, said: list[str]) -> str:
+        if not said or (self.reader and not reader.can_read(" ".join(said))):
+            return ""
+        title = await reader.title(job.models.reader(job.folder.video.video.video_id), said)
+        return title if wording.share_in(title, " ".join(said)) >= _OWN_WORDS else ""
 
     async def _caption(self, job: Job, index: Index, text: Lines, start_s: float, end_s: float) -> str:
         """Of the scene that is most like the others."""

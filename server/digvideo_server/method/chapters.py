@@ -64,23 +64,6 @@ def typical(parts: Sequence[Sequence[str]]) -> list[int | None]:
     ]
 
 
-def key_phrases(parts: Sequence[Sequence[str]]) -> list[str]:
-    """For each part its two most typical words, or pairs of words that go together."""
-    titles = []
-    for texts, weights in zip(parts, _word_weights(parts), strict=True):
-        pairs = Counter(chain.from_iterable(pairwise(words_of(text)) for text in texts))
-        scores: dict[tuple[str, ...], float] = {
-            (word,): weight for word, weight in weights.items() if len(word) > 3
-        }
-        for pair, count in pairs.items():
-            if count > 1 and all(len(word) > 2 and word in weights for word in pair):
-                scores[pair] = sum(map(weights.__getitem__, pair))
-        first, *others = sorted(scores, key=lambda phrase: -scores[phrase]) or [()]
-        second = next((phrase for phrase in others if set(phrase).isdisjoint(first)), ())
-        titles.append(", ".join(filter(None, map(" ".join, (first, second)))).capitalize())
-    return titles
-
-
 def heading(screens: Sequence[Line], said: str, start_s: float, end_s: float) -> tuple[str, str]:
     """The upper row that is shown longest in this span, and more than elsewhere; and the rows below it.
 

@@ -38,6 +38,10 @@ _WHEN = re.compile(
 _ENGLISH = re.compile(
     r"\b(?:wh(?:at|ich|o|om|ose|en|ere|y)|how|the|does|did|is|are|and|of|for|this|she|they|summari[sz]e)\b"
 )
+_FOREIGN = re.compile(
+    r"[^\W\x00-\x7f]|\b(?:qu[ei]|quel(?:le)?s?|quoi|quand|combien|comment|pourquoi|est|les?|des"
+    r"|cual|como|el|che|cosa|quale|welche[mnrs]?|wie|wer|ist|der|das|wat|het)\b"
+)
 _SAID = re.compile(
     r"\b(?:says?|said|(?:mention|explain|discuss|ask|shout|recommend)(?:s|ed)?|tells?|told|dit)\b"
     r"|\btalk\w* about\b|^what (?:is|are) (?:\w+ ){1,4}(?:saying|explaining|discussing)\b"
@@ -48,7 +52,7 @@ _LOOKS = re.compile(r"\b(?:colou?rs?|couleur|shape|wear\w*|holding|doing|looks? 
 _MORE = re.compile(r"\b(?:describe|explain|list|summari[sz]e|write|detail(?:s|ed)?|steps)\b")
 _SUMMARY = re.compile(
     r"\b(?:summar|sum\b|gist|recap|overview|outline|tl;?dr|about\b|topic|subject|points?\b|takeaway|message|purpose"
-    r"|teach|learn|cover|discuss|chapter|highlight)"
+    r"|teach|learn|cover|discuss|chapter|highlight|overall|argument|taught)"
 )
 _BRIEF_S = 20
 _EDGE_S = 1  # videos often open and close on black
@@ -126,6 +130,11 @@ def asks_for_more(question: str) -> bool:
 
 def is_english(question: str) -> bool:
     return bool(_ENGLISH.search(question.lower()))
+
+
+def is_foreign(question: str) -> bool:
+    """A few keywords are neither this nor English."""
+    return bool(_FOREIGN.search(question.lower())) and not is_english(question)
 
 
 def _things(text: str) -> list[str]:

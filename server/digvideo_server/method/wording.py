@@ -25,7 +25,8 @@ _ABOUT_NOTHING = _WORD.findall(
     would you your"""
 )
 _DECLINES = re.compile(
-    r"\bvideo (?:does not|doesn't|never) (?:say|show|tell|mention)|^\W*(?:it is |it's )?(?:"
+    r"\b(?:video|text) (?:\w+ )?(?:does not|doesn't|never) (?:\w+ly )?"
+    r"(?:say|show|tell|mention|state|specify|provide|give)|^\W*(?:it is |it's )?(?:"
     r"not (?:said|stated|shown|mentioned|specified|in the video|enough information)"
     r"|(?:cannot|can't) (?:be determined|tell))\b",
     re.IGNORECASE,
@@ -59,10 +60,14 @@ def is_backed(sentence: str, evidence: str, wholly: bool) -> bool:
     One digit may be a count of things seen.
     """
     letters = "".join(words_of(evidence))  # a screen is sometimes read without its spaces
-    claims = (
-        topic_words(sentence) if wholly else _QUOTED.findall(sentence) + _NAME_OR_NUMBER.findall(sentence)
-    )
-    return all(word in letters for claim in claims for word in words_of(claim))
+    exact = topic_words(sentence) if wholly else words_of(" ".join(_NAME_OR_NUMBER.findall(sentence)))
+    quoted = map(_stem, words_of(" ".join(_QUOTED.findall(sentence))))
+    return all(word in letters for word in (*exact, *quoted))
+
+
+def _stem(word: str) -> str:
+    """Without its ending, which a quotation may fit to its sentence."""
+    return word[: max(len(word) - 3, 5)] if word.isalpha() else word
 
 
 def first_clause(caption: str) -> str:

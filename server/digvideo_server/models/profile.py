@@ -32,8 +32,8 @@ class Profile(Frozen):
     decode_gpus: tuple[int, ...] = ()
 
     @property
-    def quotes(self) -> bool:
-        """Whether the answer model reads so poorly that another finds the lines to quote."""
+    def has_reader(self) -> bool:
+        """Whether the answer model reads so poorly that another has the lines."""
         return "reader" in self.weights
 
     def chat_models(self) -> list[str]:

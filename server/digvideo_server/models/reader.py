@@ -1,33 +1,63 @@
-"""The reader: a text model that answers from lines. It knows only Latin letters."""
+"""The reader role: what a chat model is asked about words alone."""
 
-import unicodedata
-from collections.abc import Sequence
+import math
+import re
+from collections.abc import Callable, Sequence
 from string import ascii_uppercase
 
-from digvideo.wire.replies import Token
-from digvideo_server.models.chat import prompt
-from digvideo_server.models.tensors import Infer, strings, text
+from digvideo.wire.replies import Evidence
+from digvideo_server.models.chat import ChatModel, prompt
+from digvideo_server.models.sentences import write_sentences
+
+_SUMMARY_SENTENCES, _TITLE_SENTENCES = 3, 8
+_TITLE_TOKENS = 32
+_SUPPORTED_FROM = 1 / 3  # the chance of Yes
+# The scripts of South and South-East Asia take it several tokens a letter, and it cannot write them.
+_BYTE_BY_BYTE = re.compile(r"[\u0900-\u17ff]")
+_ASIDE = re.compile(r" \([^()]*\)")  # where it adds what it knows from elsewhere
 
 
-def can_read(words: str) -> bool:
-    latin = ["LATIN" in unicodedata.name(letter, "") for letter in words if letter.isalpha()]
-    return sum(latin) >= 0.9 * len(latin)
+def can_read(text: str) -> bool:
+    return len(_BYTE_BY_BYTE.findall(text)) <= len(text) / 10
 
 
-async def read(infer: Infer, question: str, rows: Sequence[str]) -> str:
-    """A few words, or none if the rows do not tell. They are not always the rows' own."""
-    words = await _ask(infer, question, rows, ())
-    return "" if words.lower().replace(" ", "").startswith("unanswer") else words
+async def answer(chat: ChatModel, question: str, lines: Sequence[Evidence], max_tokens: int) -> str:
+    """One sentence, which nothing has checked."""
+    asked = prompt("read", lines=_in_order(lines), question=question, options=(), sums_up=False)
+    return _ASIDE.sub("", await write_sentences(chat, asked, max_tokens, 1, bool))
 
 
-async def choose(infer: Infer, question: str, rows: Sequence[str], options: Sequence[str]) -> int | None:
-    letter = (await _ask(infer, question, rows, options)).strip("() .")[:2].strip(".) ")
-    return ascii_uppercase.index(letter) if letter in list(ascii_uppercase[: len(options)]) else None
+async def sum_up(
+    chat: ChatModel,
+    question: str,
+    lines: Sequence[Evidence],
+    max_tokens: int,
+    allows: Callable[[str], bool],
+    on_sentence: Callable[[str], None],
+) -> str:
+    asked = prompt("read", lines=_in_order(lines), question=question, options=(), sums_up=True)
+    return await write_sentences(chat, asked, max_tokens, _SUMMARY_SENTENCES, allows, on_sentence)
 
 
-async def _ask(infer: Infer, question: str, rows: Sequence[str], options: Sequence[str]) -> str:
-    # It has no token for a line's end, and would run a screen's rows together.
-    joined = " ".join(row if row.endswith((".", "?", "!", ",")) else f"{row}." for row in rows)
-    (asked,) = prompt("read", text=joined, question=question, options=options).parts
-    reply = await infer("reader", {"prompt": strings(str(asked))}, decoupled=True)
-    return Token.model_validate_json(text(reply["output"])).text
+async def choose(chat: ChatModel, question: str, lines: Sequence[Evidence], options: Sequence[str]) -> int:
+    asked = prompt("read", lines=_in_order(lines), question=question, options=options)
+    return await chat.pick(asked, ascii_uppercase[: len(options)])
+
+
+async def title(chat: ChatModel, said: Sequence[str]) -> str:
+    """From sentences spread over the part."""
+    asked = prompt("title", said=said[:: math.ceil(len(said) / _TITLE_SENTENCES)])
+    return (await write_sentences(chat, asked, _TITLE_TOKENS, 1, bool)).strip('"*. ')
+
+
+async def in_english(chat: ChatModel, question: str) -> str:
+    return (await chat.write(prompt("translate", question=question), len(question.encode()))).strip()
+
+
+async def supports(chat: ChatModel, lines: Sequence[Evidence], claim: str) -> bool:
+    p_yes, p_no = await chat.weigh(prompt("check", lines=_in_order(lines), claim=claim), ["Yes", "No"])
+    return p_yes / (p_yes + p_no) >= _SUPPORTED_FROM
+
+
+def _in_order(lines: Sequence[Evidence]) -> list[Evidence]:
+    return sorted(lines, key=lambda line: line.start_s)

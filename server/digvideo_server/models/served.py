@@ -21,7 +21,11 @@ from digvideo_server.models.vllm_chat import VllmChat
 from digvideo_server.models.weights import MULTILINGUAL
 
 # By the kind of their weights.
-CHAT_MODELS: dict[str, Callable[[Infer, str, Path], ChatModel]] = {"chat": VllmChat, "lmm": LocalChat}
+CHAT_MODELS: dict[str, Callable[[Infer, str, Path], ChatModel]] = {
+    "chat": VllmChat,
+    "reader": VllmChat,
+    "lmm": LocalChat,
+}
 _MAX_BATCH = 32  # as in each encoder's config.pbtxt
 
 
@@ -48,6 +52,10 @@ class Models:
 
     def answerer(self, video_id: str) -> ChatModel:
         return self.chat(self.profile.answer, video_id)
+
+    def reader(self, video_id: str) -> ChatModel:
+        """For prompts of text alone."""
+        return self.chat("reader", video_id) if self.profile.has_reader else self.answerer(video_id)
 
     async def embed_pictures(self, model: str, pixels: Pixels) -> Floats:
         batches = (pixels[first : first + _MAX_BATCH] for first in range(0, len(pixels), _MAX_BATCH))

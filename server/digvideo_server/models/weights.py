@@ -55,7 +55,7 @@ WHISPERS = {
     "other_speech": Weights(kind="speech", repo="openai/whisper-small", precision="int8"),
 }
 MULTILINGUAL = "sentence", "ranker"
-READER = Weights(kind="reader", repo="google/flan-t5-large", precision="int8")
+READER = Weights(kind="reader", repo="ibm-granite/granite-3.3-2b-instruct", precision="int8")
 
 
 def in_int8(*encoders: str) -> dict[str, Weights]:

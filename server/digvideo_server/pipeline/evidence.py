@@ -9,32 +9,46 @@ from digvideo_server.method.passages import Passage
 from digvideo_server.method.sample import frames_at, unite
 from digvideo_server.method.wording import words_of
 from digvideo_server.models.chat import Detail
-from digvideo_server.pipeline.recipe import Found, Hit, Inquiry, Sampled, Sampler
+from digvideo_server.pipeline.recipe import Found, Hit, Hits, Inquiry, Sampled, Sampler
 
 RELEVANT = 0  # a hit's score, from which it is likelier than the scenes to hold the answer
+CLEARLY_RELEVANT = 6
 _SPAN_S, _AROUND_S = 60, 1
-_ALIKE = 0.8  # of two screens' words
+_SHOWN_WITHIN_S, _SCREENS_OF_A_SAYING = 10, 2
+_REPEATED = 0.9  # of a passage's words
 
 
 def with_lines(inquiry: Inquiry, found: Found, budget: int, sampler: Sampler, most_lines: int) -> Sampled:
     """Relevant lines take up to 3/8 of the frames, and the best frame up to a quarter of the lines."""
     sampled = sampler(inquiry, found, budget)
-    if not (findings := [f for f in (found.get("speech"), found.get("text")) if f and f.best]):
+    if not (findings := [f for f in (found.get("text"), found.get("speech")) if f and f.best]):
         return sampled
-    spans_s, (at_s, _) = inquiry.clues.spans_s, next(iter(inquiry.clues.places_s), (0, 0))
-    best = sorted((hit for finding in findings for hit in finding.best), key=lambda hit: -hit.score)
+    clues, best = inquiry.clues, sorted((h for f in findings for h in f.best), key=lambda hit: -hit.score)
+    at_s, _ = next(iter(clues.places_s), (0, 0))
+    if clues.only_times:  # what was there just then comes first, whatever its words
+        best.sort(key=lambda hit: not hit.passage.start_s <= np.mean(clues.places_s[0]) < hit.passage.end_s)
+    elif screens := found.get("text"):
+        best[1:1] = _shown_with(best[0], screens)
     hits = _within(best := [_cut(hit, at_s) for hit in best], most_lines - most_lines // 4)
     for frame_s in sampled.ranked_s[:1]:
-        at_frame = (
-            p for finding in findings for p in finding.track.passages if p.start_s <= frame_s < p.end_s
-        )
+        at_frame = (p for f in findings for p in f.track.passages if p.start_s <= frame_s < p.end_s)
         hits += [_cut(Hit(passage, -np.inf), frame_s) for passage in at_frame]
     hits = _within([*hits, *best], most_lines)
-    if spans_s or inquiry.clues.only_times or inquiry.query.query_type == "global":
+    if clues.spans_s or clues.only_times or inquiry.query.query_type == "global":
         return sampled._replace(hits=hits)
     relevant = [hit.passage for hit in hits if hit.score > RELEVANT or "scenes" not in found]
     count = 3 * budget // 8 if "scenes" in found else budget
     return _with_frames_of(relevant[:count], inquiry, sampled, budget)._replace(hits=hits)
+
+
+def _shown_with(said: Hit, screens: Hits) -> list[Hit]:
+    """What comes on the screen as it is spoken of, or just after, seldom has the question's words itself."""
+    if said.passage.kind != "speech" or said.score <= RELEVANT:
+        return []
+    start_s, end_s = said.passage.start_s, said.passage.end_s + _SHOWN_WITHIN_S
+    shown = [Hit(p, RELEVANT) for p in screens.track.passages if start_s <= p.start_s < end_s]
+    shown.sort(key=lambda hit: (screens.nearness.get(hit.passage.text, 0) // 1, len(hit.passage.text)))
+    return _within(shown[::-1], _SCREENS_OF_A_SAYING)
 
 
 def evidence_of(inquiry: Inquiry, sampled: Sampled) -> list[Evidence]:
@@ -69,20 +83,20 @@ def _cut(hit: Hit, at_s: float) -> Hit:
 
 
 def _within(hits: Sequence[Hit], most_lines: int) -> list[Hit]:
-    """As many as fit, but for those that repeat a better one, as a growing terminal does."""
+    """As many as fit, but for those that repeat a better one, as a burned-in caption does."""
     kept: list[Hit] = []
     lines: set[Line] = set()
     for hit in hits:
-        repeats = any(_are_alike(hit.passage, other.passage) for other in kept)
+        repeats = any(_repeats(hit.passage, other.passage) for other in kept)
         if not repeats and len(lines | set(hit.passage.lines)) <= most_lines:
             kept.append(hit)
             lines.update(hit.passage.lines)
     return kept
 
 
-def _are_alike(one: Passage, other: Passage) -> bool:
+def _repeats(one: Passage, other: Passage) -> bool:
     ours, theirs = set(words_of(one.text)), set(words_of(other.text))
-    return len(ours & theirs) >= _ALIKE * len(ours | theirs)
+    return len(ours & theirs) >= _REPEATED * len(ours)
 
 
 def _with_frames_of(passages: Sequence[Passage], inquiry: Inquiry, sampled: Sampled, budget: int) -> Sampled:
@@ -105,4 +119,5 @@ def _with_frames_of(passages: Sequence[Passage], inquiry: Inquiry, sampled: Samp
         unite(np.concatenate([sampled.segments_s, added_s])),
         [details.get(time_s, "medium") for time_s in frames_s],
         ranked_s=ranked_s,
+        closest=sampled.closest,
     )

@@ -11,10 +11,12 @@ from digvideo_server.core.telemetry import timed
 from digvideo_server.indexing.lines import Lines
 from digvideo_server.indexing.track import Track
 from digvideo_server.method import chapters, passages
-from digvideo_server.method.clues import is_english
+from digvideo_server.method.clues import asks_for_a_summary, is_english
 from digvideo_server.method.passages import Passage
 from digvideo_server.method.times import Span
 from digvideo_server.method.wording import share_in, spells
+from digvideo_server.models.reader import can_read
+from digvideo_server.pipeline.evidence import RELEVANT
 from digvideo_server.pipeline.recipe import Hit, Hits, Inquiry
 
 _CANDIDATES = 8  # by words, and as many by meaning
@@ -36,17 +38,22 @@ class LineRetriever:
         places = [n for n, passage in enumerate(track.passages) if not spans_s or _meets(passage, spans_s)]
         if not places or inquiry.clues.outside:
             return Hits([], track)
+        if inquiry.models.profile.has_reader and (
+            known := [n for n in places if can_read(track.passages[n].text)]
+        ):
+            question, places = await inquiry.readable(), known
         firsts = list({track.passages[n].text: n for n in reversed(places)}.values())  # a slide may come back
         texts, options = [track.passages[n].text for n in firsts], inquiry.question.options
         with timed("lines"):
             words = await asyncio.to_thread(passages.by_words, [question, *options], texts)
-            meaning = await inquiry.meanings() @ track.vectors[firsts].T
+            meaning = await inquiry.meanings(question) @ track.vectors[firsts].T
             best = np.union1d(*(np.argsort(-by[0], kind="stable")[:_CANDIDATES] for by in (words, meaning)))
             best = np.union1d(best, (words[1:] + words[0] / 2).argmax(axis=1))
             at_places = [_nearest([track.passages[n] for n in firsts], t) for t in inquiry.clues.times_s]
             best = np.union1d(best, np.array(at_places, np.intp))
             logits = await inquiry.models.embed_texts("ranker", [(question, texts[n]) for n in best])
-        scores = logits[:, 0] + _WORDS_WEIGHT * words[0, best] + _MEANING_WEIGHT * meaning[0, best]
+        nearness = _WORDS_WEIGHT * words[0] + _MEANING_WEIGHT * meaning[0]
+        scores = logits[:, 0] + nearness[best]
         backing = words[1:, best].T * np.array([_beside(question, options, texts[n]) for n in best])
         if inquiry.query.worded and options:
             scores += _OPTION_WEIGHT * (backing.max(axis=1) - np.median(backing, axis=1))
@@ -55,7 +62,7 @@ class LineRetriever:
         backing += meaning[1:, best].T / 2
         rows = zip(best, scores.tolist(), backing.tolist(), strict=True)
         hits = [Hit(track.passages[firsts[n]], score, backs) for n, score, backs in rows]
-        return Hits(sorted(hits, key=lambda hit: -hit.score), track)
+        return Hits(sorted(hits, key=lambda hit: -hit.score), track, dict(zip(texts, nearness, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -65,7 +72,10 @@ class Overview(LineRetriever):
     parts: int
 
     async def retrieve(self, inquiry: Inquiry, track: Lines) -> Hits:
-        in_english = is_english(inquiry.question.question) and any(p.translated for p in track.passages)
+        question = (
+            await inquiry.readable() if inquiry.models.profile.has_reader else inquiry.question.question
+        )
+        in_english = is_english(question) and any(p.translated for p in track.passages)
         said = list(
             dict.fromkeys(line for p in track.passages if p.translated == in_english for line in p.lines)
         )
@@ -76,7 +86,11 @@ class Overview(LineRetriever):
         ]
         typical = await asyncio.to_thread(chapters.typical, [[line.text for line in part] for part in parts])
         lines = [part[place or 0] for part, place in zip(parts, typical, strict=True)]
-        return Hits([Hit(Passage(track.passages[0].kind, [line], in_english), 0) for line in lines], track)
+        hits = [Hit(Passage(track.passages[0].kind, [line], in_english), RELEVANT) for line in lines]
+        if asks_for_a_summary(question):
+            return Hits(hits, track)
+        best = (await super().retrieve(inquiry, track)).best  # it may be about one passage after all
+        return Hits([*(hit._replace(score=max(hit.score, RELEVANT)) for hit in best[:2]), *hits], track)
 
 
 def _beside(question: str, options: Sequence[str], text: str) -> list[float]:

@@ -22,16 +22,24 @@ from digvideo_server.pipeline import samplers
 from digvideo_server.pipeline.answerers import by_reading, plainly
 from digvideo_server.pipeline.evidence import with_lines
 from digvideo_server.pipeline.line_retriever import LineRetriever, Overview
-from digvideo_server.pipeline.quoting import by_quoting
+from digvideo_server.pipeline.reader_first import reader_first
 from digvideo_server.pipeline.recipe import Recipe, Retriever, Sampler
 from digvideo_server.pipeline.scene_retriever import SceneRetriever
 
 
-def recipe_for(settings: Settings, profile: Profile, query_type: QueryType = "localized") -> Recipe:
+def recipe_for(
+    settings: Settings, profile: Profile, query_type: QueryType = "localized", worded: bool | None = False
+) -> Recipe:
     if settings.get("reward_model") == "reward" and profile.reward != "reward":
         raise InvalidRequest("reward_model: the server's settings file names no separate reward model")
     recipe = _as_set(METHODS[settings.get("method", "dig")](settings, profile), settings)
-    return _of_the_whole(recipe, profile) if query_type == "global" and recipe.retrievers else recipe
+    if query_type == "global" and recipe.retrievers:
+        return _of_the_whole(recipe, profile)
+    is_read = worded and profile.has_reader and {"scenes", "text"} <= recipe.retrievers.keys()
+    if is_read and settings.keys().isdisjoint({"reward", "reward_model", "shortlist"}):
+        # The LMM will not answer, so its rewards would only choose among frames that nothing looks at.
+        return recipe_for(settings | Settings(reward="clip"), profile)
+    return recipe
 
 
 def _of_the_whole(recipe: Recipe, profile: Profile) -> Recipe:
@@ -66,8 +74,8 @@ def text_track(profile: Profile) -> TextTrack:
 
 
 def chapter_track(profile: Profile) -> ChapterTrack:
-    captioner = profile.weights[profile.answer]
-    return ChapterTrack(text=text_track(profile), speech=speech_track(profile), captioner=captioner)
+    models = {"captioner": profile.weights[profile.answer], "reader": profile.weights.get("reader")}
+    return ChapterTrack(text=text_track(profile), speech=speech_track(profile), **models)
 
 
 def _paper(settings: Settings, profile: Profile) -> Recipe:
@@ -105,7 +113,7 @@ def _dig(settings: Settings, profile: Profile) -> Recipe:
     retrievers |= {name: LineRetriever(track) for name, track in tracks.items() if name in use}
     of_frames = partial(samplers.at_moments, window=_window(settings), context=detail)
     sampler = partial(with_lines, sampler=of_frames, most_lines=profile.lines)
-    answerer = by_quoting if profile.quotes else by_reading
+    answerer = reader_first if profile.has_reader else by_reading
     return Recipe("examples", retrievers, sampler, profile.frames, profile.answer_pixels, answerer)
 
 

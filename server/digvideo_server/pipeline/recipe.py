@@ -6,14 +6,16 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple, Protocol, TypedDict
 
 from digvideo.wire.replies import Evidence, Query
+from digvideo.wire.requests import Question
 from digvideo_server.core.arrays import Floats, Indices
 from digvideo_server.core.concurrency import Report
 from digvideo_server.indexing.lines import Lines
 from digvideo_server.indexing.track import Track
 from digvideo_server.library.videos import StoredVideo
-from digvideo_server.method.clues import Clues, read_clues
+from digvideo_server.method.clues import Clues, is_foreign, read_clues
 from digvideo_server.method.passages import Passage
 from digvideo_server.method.sample import Scenes
+from digvideo_server.models import reader
 from digvideo_server.models.chat import Detail
 from digvideo_server.models.served import Models
 from digvideo_server.pipeline.frame_loader import FrameLoader
@@ -26,15 +28,31 @@ class Inquiry:
         self.query, self.video, self.models, self.report = query, video, models, report
         self.question, self.timeline = query.question, video.file.timeline
         self.frames = FrameLoader(video.file)
-        self._meanings: Floats | None = None
+        self._meanings: dict[str, Floats] = {}
+        self._in_english: Question | None = None
 
-    async def meanings(self) -> Floats:
+    async def in_english(self) -> Question:
+        """The image-text model knows no other language, and a small LMM hardly does."""
+        if self._in_english is None:
+            text = self.question.question
+            if is_foreign(text):
+                text = await reader.in_english(self.models.reader(self.query.video_id), text) or text
+            self._in_english = self.question.model_copy(update={"question": text})
+        return self._in_english
+
+    async def readable(self) -> str:
+        """The question, as the reader can read it."""
+        return (
+            self.question if reader.can_read(self.question.question) else await self.in_english()
+        ).question
+
+    async def meanings(self, question: str) -> Floats:
         """Of the question, and then of each option."""
-        if self._meanings is None:
-            self._meanings = await self.models.embed_texts(
-                "sentence", [self.question.question, *self.question.options]
+        if question not in self._meanings:
+            self._meanings[question] = await self.models.embed_texts(
+                "sentence", [question, *self.question.options]
             )
-        return self._meanings
+        return self._meanings[question]
 
     @cached_property
     def clues(self) -> Clues:
@@ -61,6 +79,7 @@ class Hits(NamedTuple):
 
     best: Sequence[Hit]
     track: Lines
+    nearness: Mapping[str, float] = {}  # of each passage's text to the question, by words and meaning alone
 
 
 class Retriever[T](Protocol):
@@ -79,6 +98,9 @@ class Sampled(NamedTuple):
     details: Sequence[Detail] | None = None  # how much of each frame the answer needs, if not all
     hits: Sequence[Hit] = ()  # the best first
     ranked_s: Sequence[float] = ()  # the frames, the best first, if they have an order
+    closest: tuple[float, float] | None = (
+        None  # the time and the cosine of the r-frame most like the question
+    )
 
 
 class Answer(NamedTuple):

@@ -41,7 +41,8 @@ def at_moments(inquiry: Inquiry, evidence: Found, budget: int, window: int, cont
     closest = similarities[0][scenes.at(frames_s)]
     order = np.lexsort((-closest, -np.nan_to_num(rewards[scenes.at(frames_s)]), ~in_focus))
     details: list[Detail] = ["full" if needed else context for needed in in_focus]
-    return Sampled(frames_s, segments_s, details, ranked_s=frames_s[order].tolist())
+    most_alike = scenes.r_frames_s[similarities[0].argmax()], similarities[0].max()
+    return Sampled(frames_s, segments_s, details, ranked_s=frames_s[order].tolist(), closest=most_alike)
 
 
 def _at_times(inquiry: Inquiry, evidence: Found, budget: int, context: Detail) -> Sampled:

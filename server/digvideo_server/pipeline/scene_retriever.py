@@ -62,6 +62,9 @@ class SceneRetriever:
                 selected = np.union1d(selected, eligible[refine(rewards[eligible], self.refinement)])
         return Scored(scenes, similarities, rewards, selected)
 
+    async def _question(self, inquiry: Inquiry) -> Question:
+        return await inquiry.in_english() if self.follows_clues else inquiry.question
+
     def _shortens(self, scenes: int) -> bool:
         return 0 < self.shortlist < scenes
 
@@ -69,8 +72,8 @@ class SceneRetriever:
         """Of each scene to the question, and then to each thing that the clues name."""
         if not self.track.shortlist_encoder:
             return np.empty((0, len(index.r_frames_s)))
-        options = inquiry.question.options if self.matches_options else ()
-        text, models = " ".join([inquiry.question.question, *options]), inquiry.models
+        asked = await self._question(inquiry)
+        text, models = " ".join([asked.question, *asked.options * self.matches_options]), inquiry.models
         if self.follows_clues:
             vectors = [await models.embed_whole("siglip_text", part) for part in (text, *clues.things)]
         else:  # the baselines cut a long text short, as their own code does
@@ -98,7 +101,8 @@ class SceneRetriever:
     ) -> list[float]:
         video_id, times_s, rewards = inquiry.query.video_id, index.r_frames_s[scenes], list[float]()
         chat = inquiry.models.chat(self.reward_model, video_id)
-        shown = inquiry.question if self.reward_sees_options else Question(question=inquiry.question.question)
+        asked = await self._question(inquiry)
+        shown = asked if self.reward_sees_options else Question(question=asked.question)
 
         async def score(r_frame: tuple[Picture, float]) -> float:
             return await rewarder.reward(chat, self.reward, shown, *r_frame, inquiry.timeline.duration_s)

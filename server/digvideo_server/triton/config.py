@@ -17,7 +17,7 @@ class Config(Frozen):
     media: tuple[NativePath, ...] = ()
     quota_bytes: int | None = None
     store_only: bool = False
-    warms_up: bool = True  # a private server's first question is already waiting, so it would gain nothing
+    lazy: bool = False  # whether the local LMM loads at its first call, which a private server may never make
 
     def export_dir(self, model: str) -> Path:
         return self.profile.weights[model].export_dir(self.cache_dir)

@@ -5,14 +5,13 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from digvideo.wire.errors import InvalidRequest
-from digvideo.wire.replies import Reply
 from digvideo_server.core import memory
 from digvideo_server.core.arrays import Tensors
 from digvideo_server.core.concurrency import yield_to_questions
 from digvideo_server.media.workers import WORKERS
 from digvideo_server.triton.cancellation import Ticket
 from digvideo_server.triton.config import Config
-from digvideo_server.triton.requests import Call, DecoupledModel, json_output
+from digvideo_server.triton.requests import Call, DecoupledModel
 
 _KEPT_IDLE_S = 60
 
@@ -23,7 +22,7 @@ class OnDemand[T](DecoupledModel):
     def load(self, weights: str) -> T:
         raise NotImplementedError
 
-    def run(self, model: T, call: Call) -> Reply:
+    def run(self, model: T, call: Call) -> Tensors:
         raise NotImplementedError
 
     def set_up(self, config: Config, name: str) -> None:
@@ -36,13 +35,13 @@ class OnDemand[T](DecoupledModel):
             raise InvalidRequest("this model takes calls only from the server's own")
         try:
             async with ticket.while_wanted():
-                return json_output(await asyncio.wrap_future(self._threads.submit(self._run, call)))
+                return await asyncio.wrap_future(self._threads.submit(self._run, call))
         finally:
             if self._unloading:
                 self._unloading.cancel()
             self._unloading = asyncio.get_running_loop().call_later(_KEPT_IDLE_S, self._unload)
 
-    def _run(self, call: Call) -> Reply:
+    def _run(self, call: Call) -> Tensors:
         with self._loading:
             if (model := self._loaded.get(weights := call.text("weights"))) is None:
                 model = self._loaded[weights] = self.load(weights)

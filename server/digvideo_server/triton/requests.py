@@ -46,7 +46,7 @@ class Call:
         self.id: str = request.request_id()
         self.inputs = tensors_of(request)
         self.requested = set(request.requested_output_names())
-        self._sender = request.get_response_sender()
+        self._sender, self._finished = request.get_response_sender(), False
 
     def text(self, name: str, default: str = "") -> str:
         return text(self.inputs[name]) if name in self.inputs else default
@@ -56,6 +56,10 @@ class Call:
 
     def is_cancelled(self) -> bool:
         return bool(self._sender.is_cancelled())
+
+    def is_wanted(self) -> bool:
+        """For a thread, which may outlive the call."""
+        return not (self._finished or self.is_cancelled())
 
     def send(self, outputs: Tensors) -> None:
         self._sender.send(self._response(outputs))
@@ -74,7 +78,7 @@ class Call:
 
     def finish(self, outcome: Tensors | DigvideoError | None) -> None:
         # An error sent apart from the final flag leaks the request inside an ensemble.
-        response = None if outcome is None else self._response(outcome)
+        response, self._finished = None if outcome is None else self._response(outcome), True
         self._sender.send(response, flags=pb_utils.TRITONSERVER_RESPONSE_COMPLETE_FINAL)
 
     def _response(self, outcome: Tensors | DigvideoError) -> Any:

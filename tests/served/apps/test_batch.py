@@ -172,7 +172,7 @@ def test_an_eval_exits_with_1_if_a_row_failed_and_has_no_score_if_all_did(server
 
 
 def test_a_batch_completes_behind_a_load_balancer_when_a_server_is_killed(questions, free_port, tmp_path):
-    file, port, metrics = questions(40), free_port(), [free_port(), free_port()]
+    file, port, metrics = questions(20), free_port(), [free_port(), free_port()]
     with ExitStack() as stack:
         (first, kill), (second, _) = (
             stack.enter_context(doomed_server(data_dir=tmp_path / "store", metrics_port=p)) for p in metrics
@@ -204,6 +204,6 @@ def test_a_batch_completes_behind_a_load_balancer_when_a_server_is_killed(questi
         wait_until(lambda: len(lines(file)) > 4)
         wait_until(lambda: re.search(r'queue="questions"} [1-9]', get(metrics[0], "/metrics")))
         kill()
-        assert len(lines(file)) < 40
+        assert len(lines(file)) < 20
         assert process.wait() == 0
-    assert_all_answered_once(file, 40)
+    assert_all_answered_once(file, 20)

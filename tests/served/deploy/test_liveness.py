@@ -27,6 +27,7 @@ def test_a_busy_or_idle_lmm_lives_and_a_frozen_one_stops_the_server(
 
     def serve():
         with local_server(**options) as server, sending(server.address) as send:
+            send("a", max_tokens=1).result()  # a private server's LMM loads at its first call
             time.sleep(1.5 * SILENCE_S)
             assert 'cache="prompt_tokens"' not in get(options["metrics_port"], "/metrics")
             replies = [send("Go on.", max_tokens=2000, allowed_token_ids=[100]) for _ in range(REQUESTS)]

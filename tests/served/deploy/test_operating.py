@@ -124,8 +124,8 @@ def test_the_metrics_count_a_question(client, demo, metric):
     usage = client.ask(demo, "Where is the cat?", shortlist=2, frames=1, max_tokens=3).usage
     grown = {name: value - before[name] for name, value in read().items()}
     assert grown.pop("cached tokens") > 128
-    assert grown == {"requests": 1, "rewarded": 1, "index hits": 3, "frames": 3, "written": 5}
-    assert (usage.calls, usage.frames, usage.generated_tokens) == (3, 3, 5)
+    assert grown == {"requests": 1, "rewarded": 1, "index hits": 3, "frames": 4, "written": 6}
+    assert (usage.calls, usage.frames, usage.generated_tokens) == (4, 4, 6)
     assert metric("digvideo_decoded_samples_total", decoder="software") >= 240
 
 
@@ -177,7 +177,7 @@ def test_sigterm_ends_readiness_lets_a_running_question_finish_and_turns_new_one
     ):
         assert readiness() == {True}
         running = threads.submit(
-            client.select, demo_file, "What colour are the eyes of the cat?", shortlist=2
+            client.select, demo_file, "What colour are the eyes of the cat?", shortlist=2, use="pictures"
         )
         assert begun.wait(120)
         server.process.send_signal(signal.SIGTERM)

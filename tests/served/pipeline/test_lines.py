@@ -49,11 +49,15 @@ def test_speech_is_heard_at_its_time_and_silence_gives_no_words(client, server, 
 
 
 @pytest.mark.parametrize(
-    "question", ["Why does the cat sleep in the basket?", "Pourquoi le chat dort-il dans le panier ?"]
+    ("question", "word"),
+    [
+        ("Why does the cat sleep in the basket?", "warm"),
+        ("Pourquoi le chat dort-il dans le panier ?", "chaud"),
+    ],
 )
-def test_what_is_said_is_quoted_with_its_frames(client, tour, question):
+def test_what_is_said_is_answered_in_the_questions_language_with_its_frames(client, tour, question, word):
     *events, result = client.stream(tour, question)
-    assert (result.found, "warm" in result.answer, result.answer[:6]) == (True, True, "At 0:3")
+    assert (result.found, word in result.answer) == (True, True)
     assert "".join(event.text for event in events if isinstance(event, Token)) == result.answer
     assert {one.kind for one in result.citations} == {"speech"}
     assert set(result.citations) < set(result.evidence)
@@ -63,6 +67,35 @@ def test_what_is_said_is_quoted_with_its_frames(client, tour, question):
 def test_a_loosely_worded_question_about_speech_is_read_and_not_left_to_the_lmm(client, tour):
     assert "laundry basket" in client.ask(tour, "so where do they say she has her naps?", use="speech").answer
     assert not client.ask(tour, "How do I get her to take her pills?", use="speech").found
+
+
+def test_a_thing_that_is_not_to_be_seen_is_not_described(client, tour):
+    question = "What colour is the tractor?"
+    assert client.ask(tour, question, frames=1).answer == "The video does not say."
+    guess = client.ask(tour, question, ["Red", "Green"], frames=1)
+    assert (guess.found, guess.citations, guess.choice in (0, 1)) == (False, [], True)
+
+
+def test_a_question_in_another_language_finds_its_picture(client, tour):
+    assert 34 <= client.select(tour, "Где кошка?", frames=1, use="pictures").frames_s[0] < 42
+
+
+def test_a_summary_and_a_title_are_written_from_what_is_said(client, photos, tmp_path):
+    photos.write_video(path := tmp_path / "bread.mp4", [("moon", 9)])
+    said = "Today we bake bread.", "Knead the dough and let it rise.", "Bake the bread until it is brown."
+    cues = (f"{n + 1}\n0:0:{3 * n} --> 0:0:{3 * n + 2}\n{text}\n\n" for n, text in enumerate(said))
+    (tmp_path / "bread.srt").write_text("".join(cues))
+    result = client.ask(path, "Summarise the video.")
+    assert ("dough" in result.answer, "“" in result.answer, result.usage.frames) == (True, False, 0)
+    assert [one.text for one in result.citations] == list(said)
+    (chapter,) = client.chapters(path).chapters
+    assert ("bread" in chapter.title.lower(), chapter.title + "." in said) == (True, False)
+
+
+def test_a_script_that_the_reader_lacks_is_quoted(client, photos, tmp_path):
+    photos.write_video(path := tmp_path / "hindi.mp4", [("moon", 5)])
+    (tmp_path / "hindi.srt").write_text(f"1\n0:0:1 --> 0:0:3\n{(said := 'बैठक जयपुर में होगी।')}\n", "utf-8")
+    assert client.ask(path, "बैठक कहाँ होगी?", use="speech").answer == f"0:01 “{said}”"
 
 
 def test_pictures_alone_bring_no_lines(client, tour):
@@ -77,7 +110,12 @@ def test_a_slide_is_a_scene_and_its_small_print_is_read(client, deck):
     assert {25, 115} < {scene.start_s for scene in deck.scenes}
     result = client.ask(deck, "How many hives are there by the pond?", use="text")
     (cited,) = result.citations
-    assert ("Seven hives" in result.answer, cited.kind, cited.start_s, cited.end_s) == (True, "text", 25, 85)
+    assert ("seven" in result.answer.lower(), cited.kind, cited.start_s, cited.end_s) == (
+        True,
+        "text",
+        25,
+        85,
+    )
     assert client.ask(deck, "How many jars were sold?", ["48", "84", "9"], use="text").choice == 1
     assert client.ask(deck, "When does she talk about the harvest?", use="text").answer.startswith("At 1:55")
     assert "Seven hives stand by the pond" in client.report(result)

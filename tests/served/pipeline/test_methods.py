@@ -78,10 +78,8 @@ def test_eval_sweeps_counts_what_failed_and_resumes(evaluate, tmp_path):
     assert dig["moments_covered"]["all"]["over_uniform"]["value"] == 0.5  # uniform's one frame is at 8 s
     assert dig["classifier"]["localized"]["value"] == 1
     assert [("gone.mp4" in message, count) for message, count in dig["failures"].items()] == [(True, 1)]
-    assert (summaries["uniform", 2]["cost"]["frames"], summaries["dig:reward=clip", 1]["cost"]["calls"]) == (
-        2,
-        1,
-    )
+    assert summaries["uniform", 2]["cost"]["frames"] == 2
+    assert summaries["dig:reward=clip", 1]["cost"]["calls"] == 1.5  # one question's subject is looked for
 
     def answered():
         return [line for line in (tmp_path / "digvideo-eval.jsonl").open() if "error" not in line]

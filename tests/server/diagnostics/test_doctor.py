@@ -9,9 +9,9 @@ from serving import strings
 
 def test_the_doctor_fails_a_model_that_is_dead_or_wrong(models_with, infer):
     async def broken(model, *call, **options):
-        if model == "lmm":
+        if model in ("lmm", "reader"):
             raise ServerError("the engine died")
-        if model in ("speech", "ocr", "reader"):  # they take calls only from the server's own models
+        if model in ("speech", "ocr"):  # they take calls only from the server's own models
             return {"output": strings('{"text": ""}')}
         output = await infer(model, *call, **options)
         return {"vector": output["vector"] * np.nan} if model == "dinov2" else output

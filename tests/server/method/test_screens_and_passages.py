@@ -111,10 +111,13 @@ def test_a_title_from_a_caption_ends_where_a_phrase_does():
         ("It costs 45 euros.", False),
         ('It says "closed".', False),
         ("Code X7.", False),
+        ('It says "closing".', False),
+        ('It is "painting".', True),
+        ("It is Anna Painter.", False),
     ],
 )
 def test_names_numbers_and_quotations_must_come_from_the_evidence(sentence, backed):
-    assert wording.is_backed(sentence, "ANNABERG, 54 euros", wholly=False) == backed
+    assert wording.is_backed(sentence, "ANNABERG, 54 euros, painted", wholly=False) == backed
 
 
 @pytest.mark.parametrize(
@@ -145,3 +148,16 @@ def test_an_answer_ends_before_it_loops_and_says_if_it_ran_out(written, most, ke
 
     sent = []
     assert asyncio.run(write()) == "".join(sent) == kept
+
+
+@pytest.mark.parametrize(
+    ("text", "declines"),
+    [
+        ("The video does not explicitly state how long it takes.", True),
+        ("The provided text doesn't specify a brand.", True),
+        ("Not mentioned", True),
+        ("The pump does not give any water.", False),
+    ],
+)
+def test_a_refusal_is_told_from_an_answer(text, declines):
+    assert wording.declines(text) == declines

@@ -76,7 +76,7 @@ def test_an_answer_sees_its_moment_in_full_whatever_the_rewards_glanced_at(
         return await infer(model, inputs, **options)
 
     result = ask(models_with(watched), **given)
-    *rewards, answer = glances
+    *rewards, _is_there, answer = glances
     assert [glance for glance in rewards if glance] == [{"0": scale}] * (len(rewards) - in_full)
     assert answer == {str(n): scale for n, time_s in enumerate(result.frames_s) if not 79.5 < time_s < 84}
     assert result.answer == "Red"

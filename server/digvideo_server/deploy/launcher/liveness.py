@@ -40,7 +40,7 @@ def watching(config: Config, folder: Path, limit_s: float) -> Iterator[Callable[
     """A check to call often. It never blocks, and raises once a replica has been silent for the limit."""
     models = [] if config.store_only else config.profile.chat_models()
     names = [name for model in models for name in config.profile.replicas_of(model)]
-    replicas = [_Replica(name, folder / silence_mark(name)) for name in names]
+    replicas = [_Replica(name, folder / silence_mark(name), config.lazy) for name in names]
     next_round = 0.0
 
     def check() -> None:
@@ -67,17 +67,20 @@ def watching(config: Config, folder: Path, limit_s: float) -> Iterator[Callable[
 
 
 class _Replica:
-    def __init__(self, name: str, mark: Path) -> None:
-        self.name, self._mark, self._silent_rounds = name, mark, 0
+    def __init__(self, name: str, mark: Path, asleep: bool) -> None:
+        """One that is `asleep` has not loaded, and is left so until it has done some work."""
+        self.name, self._mark, self._silent_rounds, self._asleep = name, mark, 0, asleep
+        if asleep:
+            mark.touch()
         self.probe: Future[None] | None = None
 
     def count_silence(self) -> int:
         """For how many rounds on end, this one included, it has done nothing."""
         try:
             self._mark.touch(exist_ok=False)
-            self._silent_rounds = 0
+            self._silent_rounds, self._asleep = 0, False
         except FileExistsError:
-            self._silent_rounds += 1
+            self._silent_rounds += not self._asleep
         return self._silent_rounds
 
     def ask_for_a_token(self, channel: grpc.Channel) -> None:

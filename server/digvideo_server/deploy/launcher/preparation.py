@@ -37,7 +37,7 @@ def prepare(launch: Launch, folder: Path) -> Config:
         media=tuple(path.resolve() for path in launch.media),
         quota_bytes=launch.quota_gb and round(launch.quota_gb * 1e9),
         store_only=launch.store_only,
-        warms_up=not launch.private,
+        lazy=launch.private and not (plan and settings.lmm_runtime == "vllm"),
     )
     repository.assemble(config, folder / "models")
     if plan and not launch.store_only:

@@ -1,0 +1,70 @@
+"""The reader's answers. It seldom admits that it does not know, so an answer must have a passage to cite."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import accumulate
+
+import numpy as np
+
+from digvideo.wire.replies import Evidence
+from digvideo_server.method import wording
+from digvideo_server.models import reader
+from digvideo_server.pipeline.answerers import chosen, declined, whole_clock
+from digvideo_server.pipeline.evidence import RELEVANT, lines_in
+from digvideo_server.pipeline.recipe import Answer, Hit, Inquiry, OnToken, Recipe
+
+_READ_BYTES = 1000  # of the best hits. More take longer, and distract it.
+
+
+async def from_lines(inquiry: Inquiry, recipe: Recipe, hits: Sequence[Hit]) -> Answer:
+    if not (readable := [hit for hit in hits if reader.can_read(hit.passage.text)]):
+        return _quoted(inquiry, [hit for hit in hits[:1] if hit.score > RELEVANT])
+    before = accumulate((len(hit.passage.text.encode()) for hit in readable[:-1]), initial=0)
+    hits = [hit for hit, size in zip(readable, before, strict=True) if size < _READ_BYTES]
+    return await (_choose(inquiry, hits) if inquiry.question.options else _write(inquiry, recipe, hits))
+
+
+async def sum_up(inquiry: Inquiry, recipe: Recipe, hits: Sequence[Hit], on_token: OnToken) -> Answer:
+    if not reader.can_read(" ".join(hit.passage.text for hit in hits)):
+        return _quoted(inquiry, hits)
+    chat, lines = inquiry.models.reader(inquiry.query.video_id), lines_in(inquiry, hits)
+    question = await inquiry.readable()
+    if options := inquiry.question.options:
+        return chosen(inquiry, await reader.choose(chat, question, lines, options), lines)
+    is_backed = partial(_is_backed, question, lines)
+    text = await reader.sum_up(chat, question, lines, recipe.max_tokens, is_backed, on_token)
+    return Answer(text, None, True, lines) if text else declined(inquiry)
+
+
+async def _write(inquiry: Inquiry, recipe: Recipe, hits: Sequence[Hit]) -> Answer:
+    chat, question = inquiry.models.reader(inquiry.query.video_id), await inquiry.readable()
+    text = await reader.answer(chat, question, lines := lines_in(inquiry, hits), recipe.max_tokens)
+    news = " ".join(set(wording.words_of(text)) - set(wording.words_of(question)))
+    source = lines_in(inquiry, [max(hits, key=lambda hit: wording.share_in(news, hit.passage.text))])
+    if not (text and _is_backed(question, lines, text) and await reader.supports(chat, source, text)):
+        return declined(inquiry)
+    return Answer(text, None, True, sorted(source, key=lambda line: -wording.share_in(news, line.text or "")))
+
+
+async def _choose(inquiry: Inquiry, hits: Sequence[Hit]) -> Answer:
+    chat, question = inquiry.models.reader(inquiry.query.video_id), await inquiry.readable()
+    choice = await reader.choose(chat, question, lines_in(inquiry, hits), inquiry.question.options)
+    source = lines_in(inquiry, [max(hits, key=lambda hit: hit.backs[choice] if hit.backs else 0)])
+    option = inquiry.question.options[choice]
+    found = not wording.declines(option) and await reader.supports(chat, source, f"{question} {option}")
+    return chosen(inquiry, choice, source if found else [])
+
+
+def _quoted(inquiry: Inquiry, hits: Sequence[Hit]) -> Answer:
+    """For a script that the reader cannot read."""
+    if not (lines := lines_in(inquiry, hits)):
+        return declined(inquiry)
+    if inquiry.question.options:
+        return chosen(inquiry, int(np.argmax(hits[0].backs or [0])), lines if hits[0].backs else [])
+    quotations = (f"{whole_clock(hit.passage.start_s)} “{hit.passage.text}”" for hit in hits)
+    return Answer("\n".join(quotations), None, True, lines)
+
+
+def _is_backed(question: str, lines: Sequence[Evidence], sentence: str) -> bool:
+    known = " ".join([question, *(line.text or "" for line in lines)])
+    return not wording.declines(sentence) and wording.is_backed(sentence, known, wholly=False)
