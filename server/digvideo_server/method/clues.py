@@ -51,7 +51,8 @@ _WRITTEN = re.compile(r"\b(?:written|printed|credit(?:ed|s)|spel[lt]\w*)\b")
 _LOOKS = re.compile(r"\b(?:colou?rs?|couleur|shape|wear\w*|holding|doing|looks? like|visible|objects?)\b")
 _MORE = re.compile(r"\b(?:describe|explain|list|summari[sz]e|write|detail(?:s|ed)?|steps)\b")
 _SUMMARY = re.compile(
-    r"\b(?:summar|sum\b|gist|recap|overview|outline|tl;?dr|about\b|topic|subject|points?\b|takeaway|message|purpose"
+    r"\b(?:summar|sum\b|gist|recap|overview|outline|tl;?dr|about\b"
+    r"|(?:topic|subject)s?(?: of| matter|\W*$)|main (?:topic|subject)|points?\b|takeaway|message|purpose"
     r"|teach|learn|cover|discuss|chapter|highlight|overall|argument|taught)"
 )
 _BRIEF_S = 20

@@ -65,8 +65,14 @@ def is_backed(sentence: str, evidence: str, wholly: bool) -> bool:
     return all(word in letters for word in (*exact, *quoted))
 
 
+def share_backed(text: str, evidence: str) -> float:
+    """Of the text's topic words, by their letters, whatever their endings and the evidence's spaces."""
+    words, letters = topic_words(text), "".join(words_of(evidence))
+    return sum(len(word) for word in words if _stem(word) in letters) / max(sum(map(len, words)), 1)
+
+
 def _stem(word: str) -> str:
-    """Without its ending, which a quotation may fit to its sentence."""
+    """Without its ending, which may be changed to fit a sentence."""
     return word[: max(len(word) - 3, 5)] if word.isalpha() else word
 
 

@@ -11,7 +11,7 @@ from digvideo_server.models.sentences import write_sentences
 
 _SUMMARY_SENTENCES, _TITLE_SENTENCES = 3, 8
 _TITLE_TOKENS = 32
-_SUPPORTED_FROM = 1 / 3  # the chance of Yes
+_SUPPORTED_FROM = 0.15  # the chance of Yes
 # The scripts of South and South-East Asia take it several tokens a letter, and it cannot write them.
 _BYTE_BY_BYTE = re.compile(r"[\u0900-\u17ff]")
 _ASIDE = re.compile(r" \([^()]*\)")  # where it adds what it knows from elsewhere

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from digvideo.wire.replies import Evidence, Line
+from digvideo_server.method.clues import asks_what_is_said
 from digvideo_server.method.passages import Passage
 from digvideo_server.method.sample import frames_at, unite
 from digvideo_server.method.wording import words_of
@@ -26,6 +27,8 @@ def with_lines(inquiry: Inquiry, found: Found, budget: int, sampler: Sampler, mo
     clues, best = inquiry.clues, sorted((h for f in findings for h in f.best), key=lambda hit: -hit.score)
     at_s, _ = next(iter(clues.places_s), (0, 0))
     if clues.only_times:  # what was there just then comes first, whatever its words
+        kind = "speech" if asks_what_is_said(inquiry.question.question) else "text"
+        best.sort(key=lambda hit: hit.passage.kind != kind)
         best.sort(key=lambda hit: not hit.passage.start_s <= np.mean(clues.places_s[0]) < hit.passage.end_s)
     elif screens := found.get("text"):
         best[1:1] = _shown_with(best[0], screens)
@@ -87,14 +90,14 @@ def _within(hits: Sequence[Hit], most_lines: int) -> list[Hit]:
     kept: list[Hit] = []
     lines: set[Line] = set()
     for hit in hits:
-        repeats = any(_repeats(hit.passage, other.passage) for other in kept)
-        if not repeats and len(lines | set(hit.passage.lines)) <= most_lines:
+        is_repeated = any(repeats(hit.passage, other.passage) for other in kept)
+        if not is_repeated and len(lines | set(hit.passage.lines)) <= most_lines:
             kept.append(hit)
             lines.update(hit.passage.lines)
     return kept
 
 
-def _repeats(one: Passage, other: Passage) -> bool:
+def repeats(one: Passage, other: Passage) -> bool:
     ours, theirs = set(words_of(one.text)), set(words_of(other.text))
     return len(ours & theirs) >= _REPEATED * len(ours)
 

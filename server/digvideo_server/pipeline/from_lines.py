@@ -1,5 +1,6 @@
 """The reader's answers. It seldom admits that it does not know, so an answer must have a passage to cite."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from itertools import accumulate
@@ -8,17 +9,21 @@ import numpy as np
 
 from digvideo.wire.replies import Evidence
 from digvideo_server.method import wording
+from digvideo_server.method.times import read_times
 from digvideo_server.models import reader
 from digvideo_server.pipeline.answerers import chosen, declined, whole_clock
-from digvideo_server.pipeline.evidence import RELEVANT, lines_in
+from digvideo_server.pipeline.evidence import RELEVANT, lines_in, repeats
 from digvideo_server.pipeline.recipe import Answer, Hit, Inquiry, OnToken, Recipe
 
 _READ_BYTES = 1000  # of the best hits. More take longer, and distract it.
+_LEFT_HANGING = re.compile(r"(?:\s*\b(?:at|around|during|in|the|right))*\s*(?=[?,]|$)")
+_OWN_WORDS = 0.6  # of what an answer adds to the question
 
 
 async def from_lines(inquiry: Inquiry, recipe: Recipe, hits: Sequence[Hit]) -> Answer:
     if not (readable := [hit for hit in hits if reader.can_read(hit.passage.text)]):
         return _quoted(inquiry, [hit for hit in hits[:1] if hit.score > RELEVANT])
+    readable = _fullest(readable)
     before = accumulate((len(hit.passage.text.encode()) for hit in readable[:-1]), initial=0)
     hits = [hit for hit, size in zip(readable, before, strict=True) if size < _READ_BYTES]
     return await (_choose(inquiry, hits) if inquiry.question.options else _write(inquiry, recipe, hits))
@@ -36,18 +41,47 @@ async def sum_up(inquiry: Inquiry, recipe: Recipe, hits: Sequence[Hit], on_token
     return Answer(text, None, True, lines) if text else declined(inquiry)
 
 
+def _fullest(hits: Sequence[Hit]) -> list[Hit]:
+    """A screen that goes on to show more, as a terminal does, gives its place to the later one."""
+    kept: list[Hit] = []
+    for hit in hits:
+        if earlier := [n for n, other in enumerate(kept) if repeats(other.passage, hit.passage)]:
+            kept[earlier[0]] = hit._replace(score=kept[earlier[0]].score)
+        else:
+            kept.append(hit)
+    return kept
+
+
 async def _write(inquiry: Inquiry, recipe: Recipe, hits: Sequence[Hit]) -> Answer:
-    chat, question = inquiry.models.reader(inquiry.query.video_id), await inquiry.readable()
+    chat, question = inquiry.models.reader(inquiry.query.video_id), await _asked(inquiry)
     text = await reader.answer(chat, question, lines := lines_in(inquiry, hits), recipe.max_tokens)
-    news = " ".join(set(wording.words_of(text)) - set(wording.words_of(question)))
-    source = lines_in(inquiry, [max(hits, key=lambda hit: wording.share_in(news, hit.passage.text))])
-    if not (text and _is_backed(question, lines, text) and await reader.supports(chat, source, text)):
+    if not (text and _is_backed(question, lines, text)):
         return declined(inquiry)
-    return Answer(text, None, True, sorted(source, key=lambda line: -wording.share_in(news, line.text or "")))
+    news = " ".join(set(wording.words_of(text)) - set(wording.words_of(question)))
+
+    def support(hit: Hit) -> tuple[bool, float]:
+        has_its_facts = wording.is_backed(text, f"{question} {hit.passage.text}", wholly=False)
+        return has_its_facts, sum(wording.share_backed(part, hit.passage.text) for part in (news, text))
+
+    hit = max(hits, key=support)
+    source = sorted(lines_in(inquiry, [hit]), key=lambda line: -wording.share_backed(news, line.text or ""))
+    # The reader doubts many right answers, so it is not asked about a relevant passage's own words.
+    is_plain = hit.score > RELEVANT and wording.share_backed(news, hit.passage.text) >= _OWN_WORDS
+    if is_plain or await reader.supports(chat, source, text):
+        return Answer(text, None, True, source)
+    return declined(inquiry)
+
+
+async def _asked(inquiry: Inquiry) -> str:
+    """Without the time that the lines were chosen by, which they do not show."""
+    question = await inquiry.readable()
+    if not inquiry.clues.only_times:
+        return question
+    return _LEFT_HANGING.sub("", read_times(question, inquiry.timeline.duration_s)[2])
 
 
 async def _choose(inquiry: Inquiry, hits: Sequence[Hit]) -> Answer:
-    chat, question = inquiry.models.reader(inquiry.query.video_id), await inquiry.readable()
+    chat, question = inquiry.models.reader(inquiry.query.video_id), await _asked(inquiry)
     choice = await reader.choose(chat, question, lines_in(inquiry, hits), inquiry.question.options)
     source = lines_in(inquiry, [max(hits, key=lambda hit: hit.backs[choice] if hit.backs else 0)])
     option = inquiry.question.options[choice]

@@ -16,7 +16,7 @@ from digvideo_server.method.passages import Passage
 from digvideo_server.method.times import Span
 from digvideo_server.method.wording import share_in, spells
 from digvideo_server.models.reader import can_read
-from digvideo_server.pipeline.evidence import RELEVANT
+from digvideo_server.pipeline.evidence import CLEARLY_RELEVANT, RELEVANT
 from digvideo_server.pipeline.recipe import Hit, Hits, Inquiry
 
 _CANDIDATES = 8  # by words, and as many by meaning
@@ -87,10 +87,10 @@ class Overview(LineRetriever):
         typical = await asyncio.to_thread(chapters.typical, [[line.text for line in part] for part in parts])
         lines = [part[place or 0] for part, place in zip(parts, typical, strict=True)]
         hits = [Hit(Passage(track.passages[0].kind, [line], in_english), RELEVANT) for line in lines]
+        best = (await super().retrieve(inquiry, track)).best[:2]  # it may be about one passage after all
         if asks_for_a_summary(question):
-            return Hits(hits, track)
-        best = (await super().retrieve(inquiry, track)).best  # it may be about one passage after all
-        return Hits([*(hit._replace(score=max(hit.score, RELEVANT)) for hit in best[:2]), *hits], track)
+            best = [hit for hit in best if hit.score > CLEARLY_RELEVANT / 2]
+        return Hits([*(hit._replace(score=max(hit.score, RELEVANT)) for hit in best), *hits], track)
 
 
 def _beside(question: str, options: Sequence[str], text: str) -> list[float]:

@@ -41,7 +41,9 @@ async def _without_the_lmm(
     if inquiry.query.query_type == "global":
         if len(hits) < _LEAST_TO_SUM_UP:
             return None
-        if worded is None or clues.asks_for_a_summary((await inquiry.in_english()).question):
+        english = (await inquiry.in_english()).question
+        is_particular = best > CLEARLY_RELEVANT / 2 and not clues.asks_for_more(english)
+        if not is_particular and (worded is None or clues.asks_for_a_summary(english)):
             return await sum_up(inquiry, recipe, hits, on_token)
     if clues.asks_when(question) and (answer := when(inquiry, sampled)):
         return answer
@@ -49,7 +51,8 @@ async def _without_the_lmm(
         return None
     answer = await from_lines(inquiry, recipe, hits)
     is_unread = "scenes" in recipe.retrievers and "text" not in recipe.retrievers
-    may_be_seen = not worded or is_unread or (inquiry.question.options and not hits)
+    is_at_a_time = inquiry.clues.only_times and not clues.asks_what_is_said(question)
+    may_be_seen = not worded or is_unread or is_at_a_time or (inquiry.question.options and not hits)
     return answer if answer.found or not may_be_seen else None
 
 

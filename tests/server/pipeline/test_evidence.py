@@ -18,6 +18,7 @@ def texts(said, shown, clues=None):
     """Of the evidence. Screens with no score were not found by their words."""
     inquiry = SimpleNamespace(
         clues=clues or Clues(),
+        question=SimpleNamespace(question="What is shown?"),
         query=SimpleNamespace(query_type="localized"),
         timeline=SimpleNamespace(shown_s=np.arange(100.0), duration_s=100),
     )
