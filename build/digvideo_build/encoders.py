@@ -58,7 +58,7 @@ def export_encoder(weights: Weights, source: Path, target: Path) -> None:
         verbose=False,
     )
     if weights.precision == "int8":
-        keep_fp32 = _with_outliers(path, photos.probe_samples()[::5]) if weights.kind == "dinov2" else []
+        keep_fp32 = _with_outliers(path, probe[::5]) if weights.kind == "dinov2" else []
         # A vocabulary of many languages is most of its model.
         _quantize(path, ["MatMul", "Gather"] if name == "token_ids" else ["MatMul"], keep_fp32)
     if weights.precision == "fp16":
@@ -82,7 +82,7 @@ def _cast_pixels_first(path: Path) -> None:
     onnx.save(model, path)
 
 
-def _with_outliers(path: Path, pixels: Pixels) -> list[str]:
+def _with_outliers(path: Path, pixels: Pixels | Indices) -> list[str]:
     """The products whose input has a few huge values, beside which int8 would round all others to zero."""
     model = onnx.load(path)
     weights = {tensor.name for tensor in model.graph.initializer}

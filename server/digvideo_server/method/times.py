@@ -120,6 +120,12 @@ def read_times(question: str, duration_s: float) -> tuple[list[Span], list[float
     return sorted(set(spans_s)), shares, re.sub("|".join(_PLACES), ",", text)
 
 
+def without_times(question: str) -> str:
+    """Nor the words that led up to them."""
+    rest = re.sub(r"(?:\b(?:at|around|during|in|the|right) )*(?<!\S),", "", read_times(question, 1)[2])
+    return re.sub(r" +(?=[ ?])", "", rest).strip(", ")
+
+
 def _in_digits(text: str) -> str:
     text = _SPELT.sub(lambda words: str(_WORDS[words[1]] + _WORDS.get(words[2], 0)), text)
     text = re.sub(r"\bhalf an? (hour|minute)", r"0.5 \1", text)

@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from string import ascii_uppercase
 
 from digvideo.wire.replies import Evidence
-from digvideo_server.models.chat import ChatModel, prompt
+from digvideo_server.method.clues import is_foreign
+from digvideo_server.models.chat import ChatModel, Prompt, prompt
 from digvideo_server.models.sentences import write_sentences
 
 _SUMMARY_SENTENCES, _TITLE_SENTENCES = 3, 8
 _TITLE_TOKENS = 32
-_SUPPORTED_FROM = 0.15  # the chance of Yes
 # The scripts of South and South-East Asia take it several tokens a letter, and it cannot write them.
 _BYTE_BY_BYTE = re.compile(r"[\u0900-\u17ff]")
 _ASIDE = re.compile(r" \([^()]*\)")  # where it adds what it knows from elsewhere
@@ -23,7 +23,7 @@ def can_read(text: str) -> bool:
 
 async def answer(chat: ChatModel, question: str, lines: Sequence[Evidence], max_tokens: int) -> str:
     """One sentence, which nothing has checked."""
-    asked = prompt("read", lines=_in_order(lines), question=question, options=(), sums_up=False)
+    asked = _asked(question, lines)
     return _ASIDE.sub("", await write_sentences(chat, asked, max_tokens, 1, bool))
 
 
@@ -35,12 +35,12 @@ async def sum_up(
     allows: Callable[[str], bool],
     on_sentence: Callable[[str], None],
 ) -> str:
-    asked = prompt("read", lines=_in_order(lines), question=question, options=(), sums_up=True)
+    asked = _asked(question, lines, sums_up=True)
     return await write_sentences(chat, asked, max_tokens, _SUMMARY_SENTENCES, allows, on_sentence)
 
 
 async def choose(chat: ChatModel, question: str, lines: Sequence[Evidence], options: Sequence[str]) -> int:
-    asked = prompt("read", lines=_in_order(lines), question=question, options=options)
+    asked = _asked(question, lines, options)
     return await chat.pick(asked, ascii_uppercase[: len(options)])
 
 
@@ -54,9 +54,17 @@ async def in_english(chat: ChatModel, question: str) -> str:
     return (await chat.write(prompt("translate", question=question), len(question.encode()))).strip()
 
 
-async def supports(chat: ChatModel, lines: Sequence[Evidence], claim: str) -> bool:
+async def support(chat: ChatModel, lines: Sequence[Evidence], claim: str) -> float:
+    """The chance that these lines bear the claim out."""
     p_yes, p_no = await chat.weigh(prompt("check", lines=_in_order(lines), claim=claim), ["Yes", "No"])
-    return p_yes / (p_yes + p_no) >= _SUPPORTED_FROM
+    return p_yes / (p_yes + p_no)
+
+
+def _asked(
+    question: str, lines: Sequence[Evidence], options: Sequence[str] = (), sums_up: bool = False
+) -> Prompt:
+    given = {"question": question, "options": options, "sums_up": sums_up, "foreign": is_foreign(question)}
+    return prompt("read", (), lines=_in_order(lines), **given)
 
 
 def _in_order(lines: Sequence[Evidence]) -> list[Evidence]:

@@ -1,6 +1,5 @@
 """The reader's answers. It seldom admits that it does not know, so an answer must have a passage to cite."""
 
-import re
 from collections.abc import Sequence
 from functools import partial
 from itertools import accumulate
@@ -9,15 +8,15 @@ import numpy as np
 
 from digvideo.wire.replies import Evidence
 from digvideo_server.method import wording
-from digvideo_server.method.times import read_times
+from digvideo_server.method.times import without_times
 from digvideo_server.models import reader
 from digvideo_server.pipeline.answerers import chosen, declined, whole_clock
 from digvideo_server.pipeline.evidence import RELEVANT, lines_in, repeats
 from digvideo_server.pipeline.recipe import Answer, Hit, Inquiry, OnToken, Recipe
 
 _READ_BYTES = 1000  # of the best hits. More take longer, and distract it.
-_LEFT_HANGING = re.compile(r"(?:\s*\b(?:at|around|during|in|the|right))*\s*(?=[?,]|$)")
 _OWN_WORDS = 0.6  # of what an answer adds to the question
+_LIKELY, _SURE = 0.3, 0.7  # the support that it needs with that many of a passage's words, and with fewer
 
 
 async def from_lines(inquiry: Inquiry, recipe: Recipe, hits: Sequence[Hit]) -> Answer:
@@ -66,8 +65,10 @@ async def _write(inquiry: Inquiry, recipe: Recipe, hits: Sequence[Hit]) -> Answe
     hit = max(hits, key=support)
     source = sorted(lines_in(inquiry, [hit]), key=lambda line: -wording.share_backed(news, line.text or ""))
     # The reader doubts many right answers, so it is not asked about a relevant passage's own words.
-    is_plain = hit.score > RELEVANT and wording.share_backed(news, hit.passage.text) >= _OWN_WORDS
-    if is_plain or await reader.supports(chat, source, text):
+    is_own = wording.share_backed(news, hit.passage.text) >= _OWN_WORDS
+    if (is_own and hit.score > RELEVANT) or await reader.support(chat, source, text) >= (
+        _LIKELY if is_own else _SURE
+    ):
         return Answer(text, None, True, source)
     return declined(inquiry)
 
@@ -75,9 +76,7 @@ async def _write(inquiry: Inquiry, recipe: Recipe, hits: Sequence[Hit]) -> Answe
 async def _asked(inquiry: Inquiry) -> str:
     """Without the time that the lines were chosen by, which they do not show."""
     question = await inquiry.readable()
-    if not inquiry.clues.only_times:
-        return question
-    return _LEFT_HANGING.sub("", read_times(question, inquiry.timeline.duration_s)[2])
+    return without_times(question) if inquiry.clues.only_times else question
 
 
 async def _choose(inquiry: Inquiry, hits: Sequence[Hit]) -> Answer:
@@ -85,7 +84,9 @@ async def _choose(inquiry: Inquiry, hits: Sequence[Hit]) -> Answer:
     choice = await reader.choose(chat, question, lines_in(inquiry, hits), inquiry.question.options)
     source = lines_in(inquiry, [max(hits, key=lambda hit: hit.backs[choice] if hit.backs else 0)])
     option = inquiry.question.options[choice]
-    found = not wording.declines(option) and await reader.supports(chat, source, f"{question} {option}")
+    found = (
+        not wording.declines(option) and await reader.support(chat, source, f"{question} {option}") >= _LIKELY
+    )
     return chosen(inquiry, choice, source if found else [])
 
 

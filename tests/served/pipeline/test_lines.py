@@ -1,6 +1,7 @@
 """Speech and on-screen text, through the real models."""
 
 import json
+import re
 import subprocess
 
 import av
@@ -52,12 +53,12 @@ def test_speech_is_heard_at_its_time_and_silence_gives_no_words(client, server, 
     ("question", "word"),
     [
         ("Why does the cat sleep in the basket?", "warm"),
-        ("Pourquoi le chat dort-il dans le panier ?", "chaud"),
+        ("Pourquoi le chat dort-il dans le panier ?", "chaud|chaleur"),
     ],
 )
 def test_what_is_said_is_answered_in_the_questions_language_with_its_frames(client, tour, question, word):
     *events, result = client.stream(tour, question)
-    assert (result.found, word in result.answer) == (True, True)
+    assert (result.found, bool(re.search(word, result.answer))) == (True, True)
     assert "".join(event.text for event in events if isinstance(event, Token)) == result.answer
     assert {one.kind for one in result.citations} == {"speech"}
     assert set(result.citations) < set(result.evidence)

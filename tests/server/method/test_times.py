@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from digvideo_server.method.clues import asks_when, is_worded, read_clues
+from digvideo_server.method.times import without_times
 
 END_S = 7200
 WORDS = "at 1 2:30 90s minutes and , in the end before first from to h m s .5"
@@ -96,3 +97,16 @@ def test_wording_tells_what_is_said_from_what_is_seen():
     questions = "What does he say of it?", "Who is talking to the man who wears a hat?", "Who do I talk to?"
     assert is_worded("how do I get to the next page")
     assert list(map(is_worded, questions)) == [True, False, None]
+
+
+@pytest.mark.parametrize(
+    ("question", "rest"),
+    [
+        ("What is the title at 6:15?", "what is the title?"),
+        ("At 1:15, what is said?", "what is said?"),
+        ("What does she say at 0:50 about bees?", "what does she say about bees?"),
+        ("Who speaks during the last 15 seconds?", "who speaks?"),
+    ],
+)
+def test_a_time_can_be_taken_out(question, rest):
+    assert without_times(question) == rest
