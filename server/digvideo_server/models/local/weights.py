@@ -10,13 +10,15 @@ import torch
 from safetensors import safe_open
 from torch.nn import functional
 
+from digvideo_server.models.local.int8 import Int8Linear
+
 Layer = Callable[[torch.Tensor], torch.Tensor]
 
 
 class Checkpoint:
     def __init__(self, file: Path) -> None:
         self._file: Any = safe_open(file, "pt")
-        # Without these instructions bfloat16 is emulated, and slower than float32.
+        # Without these instructions bfloat16 is emulated, and slower than float32 with products in integers.
         has_bf16 = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
         self.dtype = torch.bfloat16 if has_bf16 else torch.float32
 
@@ -29,8 +31,9 @@ class Checkpoint:
         weight = self.tensor(*(f"{name}.weight" for name in names)).flatten(1)
         biases = self.tensor(*(f"{name}.bias" for name in names)) if bias else None
         if platform.machine() != "x86_64":
-            plain = partial(functional.linear, weight=weight, bias=biases)
-            return (lambda states: functional.gelu(plain(states), approximate="tanh")) if gelu else plain
+            return partial(_finished, partial(functional.linear, weight=weight), biases, gelu)
+        if self.dtype == torch.float32:
+            return partial(_finished, Int8Linear(weight), biases, gelu)
         # oneDNN would otherwise lay the weight out anew in every call, which takes a third of the time.
         packed = torch.ops.mkldnn._reorder_linear_weight(weight, 1024)
         then: Any = ("gelu", [], "tanh") if gelu else ("none", [], "")
@@ -52,3 +55,8 @@ class Checkpoint:
     def rms_norm(self, name: str, epsilon: float) -> Layer:
         weight = self.tensor(f"{name}.weight")
         return partial(functional.rms_norm, normalized_shape=list(weight.shape), weight=weight, eps=epsilon)
+
+
+def _finished(product: Layer, biases: torch.Tensor | None, gelu: bool, states: torch.Tensor) -> torch.Tensor:
+    outputs = product(states) if biases is None else product(states).add_(biases)
+    return functional.gelu(outputs, approximate="tanh") if gelu else outputs
