@@ -3,6 +3,7 @@
 import re
 import zlib
 from collections.abc import Iterator
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -44,19 +45,22 @@ class Whisper:
 
     def hear(self, sound: Floats, language: str) -> Heard:
         """Only where there is a voice: to silence and music, Whisper makes words up."""
-        voices_s, lines, translations = _voices_s(sound), list[Line](), list[Line]()
-        if not len(voices_s):
+        if not len(voices_s := _voices_s(sound)):
             return Heard()
-        from_s, to_s = voices_s[0, 0], voices_s[-1, 1]
-        encoded = self._encode(sound, from_s, to_s)
-        if language != "en":
-            translations += self._lines(encoded, language, "translate", from_s, to_s)
-        while more := list(self._lines(encoded, language, "transcribe", from_s, to_s)):
-            lines += more
-            if _voiced_s(voices_s, more[-1].end_s, to_s) < _LEAST_VOICE_S:
-                break
-            encoded = self._encode(sound, from_s := more[-1].end_s, to_s)
-        return Heard(lines=_on_voices(lines, voices_s), translations=_on_voices(translations, voices_s))
+        to_s = voices_s[-1, 1]
+        encoded_from = cache(lambda from_s: self._encode(sound, from_s, to_s))
+
+        def lines_of(task: str) -> list[Line]:
+            lines, from_s = list[Line](), voices_s[0, 0]
+            while more := list(self._lines(encoded_from(from_s), language, task, from_s, to_s)):
+                lines += more
+                if _voiced_s(voices_s, from_s := more[-1].end_s, to_s) < _LEAST_VOICE_S:
+                    break
+            return _on_voices(lines, voices_s)
+
+        return Heard(
+            lines=lines_of("transcribe"), translations=[] if language == "en" else lines_of("translate")
+        )
 
     def _encode(self, sound: Floats, from_s: float, to_s: float) -> Any:
         features = self._whisper.feature_extractor(sound[round(from_s * RATE) : round(to_s * RATE)])
