@@ -35,6 +35,7 @@ _WHEN = re.compile(
     r"|^(?:find|show me|locate|take me to) (?:the (?:moment|part|point|scene|bit)|where|when)\b"
     r"|^(?:quand|wann|cuándo|quando)\b|\bquel moment\b|(?<!\S)कब(?!\w)"
 )
+_STARTS = re.compile(r"\b(?:starts?|begins?)\W*$")
 _ENGLISH = re.compile(
     r"\b(?:wh(?:at|ich|o|om|ose|en|ere|y)|how|the|does|did|is|are|and|of|for|this|she|they|summari[sz]e)\b"
 )
@@ -69,6 +70,7 @@ class Clues(NamedTuple):
     recurs: bool = False  # whether it is about every time that they are shown
     sides: Sequence[int] = ()  # 1 if it is about what follows them, -1 what comes before
     outside: bool = False  # whether it names only times that the video does not have
+    onset: bool = False  # whether it asks when something starts
 
     @property
     def places_s(self) -> list[Span]:
@@ -88,6 +90,8 @@ def read_clues(question: str, options: Sequence[str], duration_s: float) -> Clue
     things, recurs, orders = _things(text), bool(_RECURS.search(text)), bool(_ORDER.search(text))
     if times_s and not (sides or orders or any(map(topic_words, things))):
         return Clues(times_s=times_s, only_times=True)
+    if asks_when(question) and _STARTS.search(text):
+        return Clues(times_s=times_s, onset=True)
     if orders and not things:  # as in "Which came first?"
         things = [thing for option in options for thing in _things(option.lower())]
     is_wordy = len(text.split()) > _WORDY and not _LIST.search(text)  # then its pieces describe one scene

@@ -75,7 +75,7 @@ def in_focus(scenes: Scenes, clues: Clues, similarities: Floats, selected: Indic
 
 def _needed_frames(scenes: Scenes, clues: Clues, similarities: Floats) -> Floats:
     """The most needed first. `similarities` has a row for the question, then for each thing that it names."""
-    wishes = []
+    wishes = [[runs_of(similarities[0])[0][0]]] if clues.onset else []
     for row in similarities[1:]:
         runs = runs_of(row)
         peaks = [run[row[run].argmax()] for run in runs]

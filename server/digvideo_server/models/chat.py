@@ -35,9 +35,16 @@ class ChatModel(Protocol):
     takes_previews: bool  # whether a small picture serves as well as a large one, below full detail
 
     async def write(
-        self, prompt: Prompt, max_tokens: int, on_text: Callable[[str], None] = ..., stop: Sequence[str] = ...
+        self,
+        prompt: Prompt,
+        max_tokens: int,
+        on_text: Callable[[str], None] = ...,
+        stop: Sequence[str] = ...,
+        on_chance: Callable[[float], None] | None = ...,
     ) -> str:
-        """Free text. `on_text` gets all of it so far, each time that it grows, and may raise to stop it."""
+        """Free text. `on_text` gets all of it so far, each time that it grows, and then `on_chance` gets the
+        probability of each new token. Either may raise to stop it.
+        """
 
     async def pick(self, prompt: Prompt, choices: Sequence[str]) -> int:
         """Which of these comes next, if nothing else may. Those that open a reply must be single tokens."""
@@ -54,3 +61,8 @@ def prompt(name: str, pictures: Sequence[Picture] = (), **values: object) -> Pro
     for picture, after in zip(pictures, others, strict=True):
         parts += [picture, after]
     return Prompt([part for part in parts if part])
+
+
+async def chance_of_yes(chat: ChatModel, asked: Prompt) -> float:
+    p_yes, p_no = await chat.weigh(asked, ["Yes", "No"])
+    return p_yes / (p_yes + p_no)

@@ -9,7 +9,7 @@ from digvideo.wire.names import QueryType
 from digvideo_server.core.files import read_arrays, write_arrays
 from digvideo_server.method import classify
 from digvideo_server.method.clues import is_worded
-from digvideo_server.models.chat import ChatModel, Prompt, prompt
+from digvideo_server.models.chat import ChatModel, Prompt, chance_of_yes, prompt
 from digvideo_server.models.served import Models
 
 _REASONING_TOKENS = 192
@@ -24,8 +24,8 @@ async def by_reasoning(chat: ChatModel, question: str) -> QueryType:
 
 
 async def in_one_pass(chat: ChatModel, question: str) -> QueryType:
-    p_yes, p_no = await chat.weigh(prompt("classify_in_one_pass", question=question), ["Yes", "No"])
-    return "global" if p_yes / (p_yes + p_no) >= classify.SURELY_GLOBAL else "localized"
+    p_global = await chance_of_yes(chat, prompt("classify_in_one_pass", question=question))
+    return "global" if p_global >= classify.SURELY_GLOBAL else "localized"
 
 
 class ExampleBank:

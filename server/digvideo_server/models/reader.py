@@ -7,7 +7,7 @@ from string import ascii_uppercase
 
 from digvideo.wire.replies import Evidence
 from digvideo_server.method.clues import is_foreign
-from digvideo_server.models.chat import ChatModel, Prompt, prompt
+from digvideo_server.models.chat import ChatModel, Prompt, chance_of_yes, prompt
 from digvideo_server.models.sentences import write_sentences
 
 _SUMMARY_SENTENCES, _TITLE_SENTENCES = 3, 8
@@ -56,8 +56,12 @@ async def in_english(chat: ChatModel, question: str) -> str:
 
 async def support(chat: ChatModel, lines: Sequence[Evidence], claim: str) -> float:
     """The chance that these lines bear the claim out."""
-    p_yes, p_no = await chat.weigh(prompt("check", lines=_in_order(lines), claim=claim), ["Yes", "No"])
-    return p_yes / (p_yes + p_no)
+    return await chance_of_yes(chat, prompt("check", lines=_in_order(lines), claim=claim))
+
+
+async def bearing(chat: ChatModel, lines: Sequence[Evidence], question: str) -> float:
+    """The chance that these lines answer the question at all."""
+    return await chance_of_yes(chat, prompt("holds", lines=_in_order(lines), question=question))
 
 
 def _asked(

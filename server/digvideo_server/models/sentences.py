@@ -21,8 +21,9 @@ async def write_sentences(
     most: int | None,
     allows: Callable[[str], bool],
     on_sentence: Callable[[str], None] = lambda _: None,
+    least_chance: float = 0,
 ) -> str:
-    """It ends after `most` sentences, or before one that loops or is not allowed."""
+    """It ends after `most` sentences, or before one that loops, is not allowed, or has a mere guess in it."""
     kept: list[str] = []
 
     def keep(sentence: str) -> None:
@@ -39,9 +40,13 @@ async def write_sentences(
         if wording.loops(text.lstrip().removeprefix("".join(kept)), ()):
             raise _Enough
 
+    def on_chance(chance: float) -> None:
+        if chance < least_chance:
+            raise _Enough
+
     with suppress(_Enough):
         before = trace().usage["generated_tokens"]
-        text = await chat.write(prompt, max_tokens, on_text)
+        text = await chat.write(prompt, max_tokens, on_text, on_chance=on_chance if least_chance else None)
         if rest := text.strip().removeprefix("".join(kept)):
             ran_out = trace().usage["generated_tokens"] - before >= max_tokens
             keep(rest + CUT_SHORT * (ran_out and not wording.whole_sentences(f"{rest} ")))

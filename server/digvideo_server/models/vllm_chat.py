@@ -34,6 +34,7 @@ class VllmChat:
         max_tokens: int,
         on_text: Callable[[str], None] = lambda _: None,
         stop: Sequence[str] = (),
+        on_chance: Callable[[float], None] | None = None,
     ) -> str:
         written, read_tokens, written_tokens = "", 0, 0
 
@@ -42,8 +43,12 @@ class VllmChat:
             read_tokens = response["num_input_tokens"]
             written_tokens += response["num_output_tokens"]
             on_text(written := written + response["text_output"])
+            if on_chance:
+                for step in json.loads(response["logprobs"]):
+                    on_chance(math.exp(max(token["logprob"] for token in step.values())))
 
-        inputs = self._inputs(prompt, max_tokens=max_tokens, stop=stop)
+        inputs = self._inputs(prompt, max_tokens=max_tokens, stop=stop, logprobs=0 if on_chance else None)
+        inputs |= {"return_logprobs": True} if on_chance else {}
         try:
             await token_stream.generate(self.name, inputs, add)
         finally:

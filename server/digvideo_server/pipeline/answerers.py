@@ -11,7 +11,7 @@ from digvideo_server.method import wording
 from digvideo_server.method.clues import asks_for_more
 from digvideo_server.method.times import read_times
 from digvideo_server.models.answerer import answer
-from digvideo_server.models.chat import ChatModel, Picture, prompt
+from digvideo_server.models.chat import ChatModel, Picture, chance_of_yes, prompt
 from digvideo_server.models.sentences import write_sentences
 from digvideo_server.pipeline.evidence import evidence_of, frames_in
 from digvideo_server.pipeline.recipe import Answer, Inquiry, OnToken, Recipe, Sampled
@@ -51,8 +51,9 @@ async def by_reading(inquiry: Inquiry, recipe: Recipe, sampled: Sampled, on_toke
     with timed("answer"):
         if options:
             choice = await chat.pick(asked(checks=False), ascii_uppercase[: len(options)])
-            p_yes, p_no = await chat.weigh(asked(checks=True), ["Yes", "No"])
-            found = p_yes > p_no and not wording.declines(options[choice])
+            found = await chance_of_yes(chat, asked(checks=True)) > 0.5 and not wording.declines(
+                options[choice]
+            )
             return chosen(inquiry, choice, _cited(options[choice], evidence) if found else [])
         text = await write_sentences(
             chat, asked(checks=False), recipe.max_tokens, sentences_for(inquiry), _says_something, on_token

@@ -16,7 +16,8 @@ from digvideo_server.pipeline.recipe import Answer, Hit, Inquiry, OnToken, Recip
 
 _READ_BYTES = 1000  # of the best hits. More take longer, and distract it.
 _OWN_WORDS = 0.6  # of what an answer adds to the question
-_LIKELY, _SURE = 0.3, 0.7  # the support that it needs with that many of a passage's words, and with fewer
+_CONCEIVABLE = 0.08  # that the cited passage answers the question
+_LIKELY, _SURE = 0.3, 0.7  # the support that an answer needs in a passage's own words, and in others
 
 
 async def from_lines(inquiry: Inquiry, recipe: Recipe, hits: Sequence[Hit]) -> Answer:
@@ -64,13 +65,13 @@ async def _write(inquiry: Inquiry, recipe: Recipe, hits: Sequence[Hit]) -> Answe
 
     hit = max(hits, key=support)
     source = sorted(lines_in(inquiry, [hit]), key=lambda line: -wording.share_backed(news, line.text or ""))
+    if await reader.bearing(chat, source, question) < _CONCEIVABLE:
+        return declined(inquiry)
     # The reader doubts many right answers, so it is not asked about a relevant passage's own words.
     is_own = wording.share_backed(news, hit.passage.text) >= _OWN_WORDS
-    if (is_own and hit.score > RELEVANT) or await reader.support(chat, source, text) >= (
-        _LIKELY if is_own else _SURE
-    ):
-        return Answer(text, None, True, source)
-    return declined(inquiry)
+    needed = _LIKELY if is_own else _SURE
+    stands = (is_own and hit.score > RELEVANT) or await reader.support(chat, source, text) >= needed
+    return Answer(text, None, True, source) if stands else declined(inquiry)
 
 
 async def _asked(inquiry: Inquiry) -> str:

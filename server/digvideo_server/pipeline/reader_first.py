@@ -6,7 +6,7 @@ import numpy as np
 
 from digvideo_server.core.telemetry import timed
 from digvideo_server.method import clues, presence, wording
-from digvideo_server.models.chat import prompt
+from digvideo_server.models.chat import chance_of_yes, prompt
 from digvideo_server.models.sentences import write_sentences
 from digvideo_server.pipeline.answerers import MOST_CITATIONS, chosen, declined, look, sentences_for
 from digvideo_server.pipeline.evidence import CLEARLY_RELEVANT, RELEVANT, frames_in
@@ -15,6 +15,7 @@ from digvideo_server.pipeline.recipe import Answer, Inquiry, OnToken, Recipe, Sa
 from digvideo_server.pipeline.when import when
 
 _LEAST_TO_SUM_UP = 3  # lines
+_GUESSES_BELOW = 1 / 8  # the chance of the likeliest token
 
 
 async def reader_first(inquiry: Inquiry, recipe: Recipe, sampled: Sampled, on_token: OnToken) -> Answer:
@@ -65,8 +66,8 @@ async def _shows_its_subject(inquiry: Inquiry, recipe: Recipe, sampled: Sampled)
     (time_s, similarity), chat = sampled.closest, inquiry.models.answerer(inquiry.query.video_id)
     with timed("answer"):
         pictures = await inquiry.frames.load(chat, np.array([time_s]), None, recipe.answer_pixels)
-        p_yes, p_no = await chat.weigh(prompt("is_there", pictures, subject=subject), ["Yes", "No"])
-    return presence.is_there(p_yes / (p_yes + p_no), similarity)
+        p_yes = await chance_of_yes(chat, prompt("is_there", pictures, subject=subject))
+    return presence.is_there(p_yes, similarity)
 
 
 async def _from_frames(inquiry: Inquiry, recipe: Recipe, sampled: Sampled, on_token: OnToken) -> Answer:
@@ -85,5 +86,6 @@ async def _from_frames(inquiry: Inquiry, recipe: Recipe, sampled: Sampled, on_to
             choice = await chat.pick(asked, ascii_uppercase[: len(options)])
             return chosen(inquiry, inquiry.question.options.index(options[choice]), frames)
         most = sentences_for(inquiry)
-        text = await write_sentences(chat, asked, recipe.max_tokens, most, is_backed, on_token)
+        least = _GUESSES_BELOW if most else 0  # a description can go many ways, and all be right
+        text = await write_sentences(chat, asked, recipe.max_tokens, most, is_backed, on_token, least)
     return Answer(text, None, True, frames) if text else declined(inquiry)

@@ -40,6 +40,9 @@ def at_moments(inquiry: Inquiry, evidence: Found, budget: int, window: int, cont
     in_focus = moments.in_focus(scenes, clues, similarities, selected)[scenes.at(frames_s)]
     closest = similarities[0][scenes.at(frames_s)]
     order = np.lexsort((-closest, -np.nan_to_num(rewards[scenes.at(frames_s)]), ~in_focus))
+    if clues.onset:
+        onset_s = scenes.r_frames_s[moments.runs_of(similarities[0])[0][0]]
+        order = order[np.argsort(frames_s[order] != onset_s, kind="stable")]
     details: list[Detail] = ["full" if needed else context for needed in in_focus]
     most_alike = scenes.r_frames_s[similarities[0].argmax()], similarities[0].max()
     return Sampled(frames_s, segments_s, details, ranked_s=frames_s[order].tolist(), closest=most_alike)

@@ -115,3 +115,11 @@ def test_a_brief_event_is_boxed_but_a_cut_is_not():
     event[8:16, 16:] = 200
     assert changed_box(still, event, still) == (0.5, 0.25, 1, 0.5)
     assert [changed_box(still, event, event), changed_box(still, still + 99, still)] == [None, None]
+
+
+def test_when_something_starts_the_first_scene_of_its_run_is_a_frame():
+    scenes = Scenes(np.arange(400.0), np.arange(0, 401.0, 10), np.arange(5, 400.0, 10))
+    similarities = np.concatenate([np.zeros(20), np.linspace(0.08, 0.1, 20)])[None]
+    clues = read_clues("When do the end credits start?", (), 400)
+    frames_s, _ = moments.choose(scenes, clues, similarities, similarities[0], np.array([39]), 2, 4)
+    assert (205 in frames_s, clues.times_s) == (True, [])

@@ -136,7 +136,7 @@ def test_names_numbers_and_quotations_must_come_from_the_evidence(sentence, back
 )
 def test_an_answer_ends_before_it_loops_and_says_if_it_ran_out(written, most, kept):
     class Scripted:
-        async def write(self, prompt, max_tokens, on_text):
+        async def write(self, prompt, max_tokens, on_text, on_chance):
             for end in range(len(written)):
                 on_text(written[: end + 1])
             telemetry.trace().usage["generated_tokens"] += len(written.split())
@@ -161,3 +161,19 @@ def test_an_answer_ends_before_it_loops_and_says_if_it_ran_out(written, most, ke
 )
 def test_a_refusal_is_told_from_an_answer(text, declines):
     assert wording.declines(text) == declines
+
+
+@pytest.mark.parametrize(("chances", "kept"), [([0.9, 0.9, 0.1], "It is."), ([0.9, 0.1, 0.9], "")])
+def test_a_sentence_with_a_guess_in_it_is_dropped(chances, kept):
+    class Scripted:
+        async def write(self, prompt, max_tokens, on_text, on_chance):
+            for text, chance in zip(["It", "It is.", "It is. Red."], chances, strict=True):
+                on_text(text)
+                on_chance(chance)
+            return text
+
+    async def write():
+        telemetry.begin("")
+        return await write_sentences(Scripted(), None, 12, 2, bool, least_chance=0.2)
+
+    assert asyncio.run(write()) == kept
