@@ -105,7 +105,7 @@ _PLACES = {
     rf"|\b{_VIDEO} (?:starts?|begins?|opens?)\b": 0.0,
     rf"\bhalfway\b|\bthe middle of {_VIDEO}": 0.5,
     rf"\bthe (?:very )?(?:end|ending)\b{_OF_THE_VIDEO}|\b(?:last|final|closing) {_SHOT}"
-    rf"|\b{_VIDEO} (?:ends?|finish(?:es)?|closes?)\b": 1.0,
+    rf"|\b{_VIDEO} (?:ends?|finish(?:es)?|closes?)\b|\b(?:sign(?:s|ing)?[ -]off|outro)\b": 1.0,
 }
 
 

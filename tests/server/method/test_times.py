@@ -110,3 +110,7 @@ def test_wording_tells_what_is_said_from_what_is_seen():
 )
 def test_a_time_can_be_taken_out(question, rest):
     assert without_times(question) == rest
+
+
+def test_a_sign_off_is_at_the_end():
+    assert read_clues("Whom does he thank in the outro?", (), END_S).times_s == [END_S - 1]
