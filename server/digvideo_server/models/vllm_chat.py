@@ -47,8 +47,11 @@ class VllmChat:
                 for step in json.loads(response["logprobs"]):
                     on_chance(math.exp(max(token["logprob"] for token in step.values())))
 
-        inputs = self._inputs(prompt, max_tokens=max_tokens, stop=stop, logprobs=0 if on_chance else None)
-        inputs |= {"return_logprobs": True} if on_chance else {}
+        if on_chance:
+            inputs = self._inputs(prompt, max_tokens=max_tokens, stop=stop, logprobs=0)
+            inputs["return_logprobs"] = True
+        else:
+            inputs = self._inputs(prompt, max_tokens=max_tokens, stop=stop)
         try:
             await token_stream.generate(self.name, inputs, add)
         finally:
