@@ -38,7 +38,7 @@ async def sum_up(inquiry: Inquiry, recipe: Recipe, hits: Sequence[Hit], on_token
         return chosen(inquiry, await reader.choose(chat, question, lines, options), lines)
     is_backed = partial(_is_backed, question, lines)
     text = await reader.sum_up(chat, question, lines, recipe.max_tokens, is_backed, on_token)
-    return Answer(text, None, True, lines) if text else declined(inquiry)
+    return Answer(text, None, True, lines) if text else _quoted(inquiry, hits)
 
 
 def _fullest(hits: Sequence[Hit]) -> list[Hit]:
@@ -92,7 +92,7 @@ async def _choose(inquiry: Inquiry, hits: Sequence[Hit]) -> Answer:
 
 
 def _quoted(inquiry: Inquiry, hits: Sequence[Hit]) -> Answer:
-    """For a script that the reader cannot read."""
+    """Where the reader cannot read the lines, or sums them up with something that they do not hold."""
     if not (lines := lines_in(inquiry, hits)):
         return declined(inquiry)
     if inquiry.question.options:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from digvideo_server.method.clues import asks_what_is_said
 from digvideo_server.method.times import read_times
 from digvideo_server.method.wording import share_in
 from digvideo_server.pipeline.answerers import MOST_CITATIONS, chosen, declined, whole_clock
@@ -24,7 +23,7 @@ def when(inquiry: Inquiry, sampled: Sampled) -> Answer | None:
         return None
     if sampled.hits and sampled.hits[0].score > (RELEVANT if worded else CLEARLY_RELEVANT / 2):
         answer = _quote(inquiry, sampled.hits[0])
-    elif sampled.ranked_s and not (sampled.hits and worded and asks_what_is_said(question)):
+    elif sampled.ranked_s and not (sampled.hits and worded and not inquiry.clues.onset):
         time_s = (
             _first_of(sampled.ranked_s[:MOST_CITATIONS]) if _FIRST.search(question) else sampled.ranked_s[0]
         )

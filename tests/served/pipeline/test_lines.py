@@ -128,6 +128,7 @@ def test_what_the_video_does_not_hold_is_not_answered(client, deck):
     assert (plain.found, plain.citations, plain.answer) == (False, [], "The video does not say.")
     chosen = client.ask(deck, question, ["A steel one", "Not mentioned"], use="text,speech")
     assert (chosen.found, chosen.choice) == (False, 1)
+    assert not client.ask(deck, "When does she mention queens?", frames=1).found
     late = client.ask(deck, "What is shown at 9:00?")
     assert (late.found, late.answer, late.usage.calls) == (
         False,
