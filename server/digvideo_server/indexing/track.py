@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from pydantic import SerializeAsAny
 
-from digvideo_server.core import telemetry
+from digvideo_server.core import memory, telemetry
 from digvideo_server.core.arrays import Tensors
 from digvideo_server.core.concurrency import Report
 from digvideo_server.core.failures import is_out_of_space
@@ -76,6 +76,7 @@ async def _make[T](track: Track[T], job: Job) -> Tensors:
         if is_out_of_space(error):
             await to_the_end(job.folder.drop_pieces)
         raise
+    memory.give_back()
     for (kind, reason), count in job.decoded.items():
         telemetry.log(f"video={job.folder.video.video.video_id} {count} samples decoded in {kind} ({reason})")
     return arrays

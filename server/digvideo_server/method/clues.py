@@ -32,6 +32,7 @@ _WHEN = re.compile(
     r"(?:^|, )when(?:'s| (?:exactly |in the \w+ )?(?:do|does|did|is|are|was|were|can|will)\b)|\btimestamp\b"
     r"|\b(?:what|which) (?:point|moment|minute)\b|\bwhat time (?:do|does|is|are|in)\b"
     r"|^where in the \w+ (?:is|are|do)"
+    r"|^where (?:do|does|did) (?:the )?\w+ (?:talk|mention|explain|discuss|cover|demonstrate)\b"
     r"|^(?:find|show me|locate|take me to) (?:the (?:moment|part|point|scene|bit)|where|when)\b"
     r"|^(?:quand|wann|cuándo|quando)\b|\bquel moment\b|(?<!\S)कब(?!\w)"
 )
@@ -48,18 +49,20 @@ _SAID = re.compile(
     r"|\btalk\w* about\b|^what (?:is|are) (?:\w+ ){1,4}(?:saying|explaining|discussing)\b"
 )
 _HOW_TO = re.compile(r"\b(?:do|should|can|am|would|must) i\b(?! (?:see|talk))")
-_WRITTEN = re.compile(r"\b(?:written|printed|credit(?:ed|s)|spel[lt]\w*)\b")
+_WRITTEN = re.compile(r"\b(?:written|printed|credited|(?<!after the )(?<!before the )credits|spel[lt]\w*)\b")
 _LOOKS = re.compile(r"\b(?:colou?rs?|couleur|shape|wear\w*|holding|doing|looks? like|visible|objects?)\b")
 _MORE = re.compile(r"\b(?:describe|explain|list|summari[sz]e|write|detail(?:s|ed)?|steps)\b")
 _SUMMARY = re.compile(
     r"\b(?:summar|sum\b|gist|recap|overview|outline|tl;?dr|about\b"
     r"|(?:topic|subject)s?(?: of| matter|\W*$)|main (?:topic|subject)|points?\b|takeaway|message|purpose"
-    r"|teach|learn|cover|discuss|chapter|highlight|overall|argument|taught)"
+    r"|teach|learn|cover|discuss|chapter|highlight"
+    r"|overall|argument|taught|story|plot|going on|describe)"
 )
+_PLOT = re.compile(r"\bthe (?:story(?:line)?|plot)(?:\W*$|,| of th(?:e|is) (?:film|movie|video)\W*$)")
 _BRIEF_S = 20
 _EDGE_S = 1  # videos often open and close on black
 _MOST_THINGS = 8
-_WORDY = 35
+_FEW_WORDS, _WORDY = 3, 35
 
 
 class Clues(NamedTuple):
@@ -126,6 +129,10 @@ def is_worded(question: str) -> bool | None:
 
 def asks_for_a_summary(question: str) -> bool:
     return bool(_SUMMARY.search(question.lower()))
+
+
+def asks_for_the_plot(question: str) -> bool:
+    return bool(_PLOT.search(question.lower())) and len(topic_words(question)) <= _FEW_WORDS
 
 
 def asks_for_more(question: str) -> bool:

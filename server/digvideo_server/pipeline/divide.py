@@ -4,7 +4,14 @@ from typing import NamedTuple
 
 from digvideo.wire.names import QueryType
 from digvideo.wire.settings import Settings
-from digvideo_server.method.clues import asks_for_a_summary, asks_when, is_worded, names_a_time, read_clues
+from digvideo_server.method.clues import (
+    asks_for_a_summary,
+    asks_for_the_plot,
+    asks_when,
+    is_worded,
+    names_a_time,
+    read_clues,
+)
 from digvideo_server.models import classifier
 from digvideo_server.models.served import Models
 from digvideo_server.pipeline.methods import recipe_for
@@ -30,6 +37,8 @@ class Divide:
                 return Verdict(kind)
             case "reasoning":
                 return Verdict(await classifier.by_reasoning(chat, question))
+            case "examples" if asks_for_the_plot(question):
+                return Verdict("global", None)
             case "examples" if _is_surely_localized(question):
                 return Verdict("localized", worded)
             case "examples" if clear is None and self._profile.llm_settles_unclear:

@@ -17,7 +17,7 @@ from digvideo_server.pipeline.recipe import Answer, Hit, Inquiry, OnToken, Recip
 _READ_BYTES = 1000  # of the best hits. More take longer, and distract it.
 _OWN_WORDS = 0.6  # of what an answer adds to the question
 _CONCEIVABLE = 0.08  # that the cited passage answers the question
-_LIKELY, _SURE = 0.3, 0.7  # the support that an answer needs in a passage's own words, and in others
+_LIKELY, _SURE = 0.3, 0.8  # the support that an answer needs with both of those, and without
 
 
 async def from_lines(inquiry: Inquiry, recipe: Recipe, hits: Sequence[Hit]) -> Answer:
@@ -57,21 +57,25 @@ async def _write(inquiry: Inquiry, recipe: Recipe, hits: Sequence[Hit]) -> Answe
     text = await reader.answer(chat, question, lines := lines_in(inquiry, hits), recipe.max_tokens)
     if not (text and _is_backed(question, lines, text)):
         return declined(inquiry)
+    hit = await _source_of(inquiry, question, text, hits)
     news = " ".join(set(wording.words_of(text)) - set(wording.words_of(question)))
-
-    def support(hit: Hit) -> tuple[bool, float]:
-        has_its_facts = wording.is_backed(text, f"{question} {hit.passage.text}", wholly=False)
-        return has_its_facts, sum(wording.share_backed(part, hit.passage.text) for part in (news, text))
-
-    hit = max(hits, key=support)
     source = sorted(lines_in(inquiry, [hit]), key=lambda line: -wording.share_backed(news, line.text or ""))
-    if await reader.bearing(chat, source, question) < _CONCEIVABLE:
-        return declined(inquiry)
-    # The reader doubts many right answers, so it is not asked about a relevant passage's own words.
     is_own = wording.share_backed(news, hit.passage.text) >= _OWN_WORDS
-    needed = _LIKELY if is_own else _SURE
-    stands = (is_own and hit.score > RELEVANT) or await reader.support(chat, source, text) >= needed
-    return Answer(text, None, True, source) if stands else declined(inquiry)
+    is_likely = is_own and await reader.bearing(chat, source, question) >= _CONCEIVABLE
+    # The reader doubts many right answers, so it is not asked about a relevant passage's own words.
+    is_plain = is_likely and hit.score > RELEVANT
+    if is_plain or await reader.support(chat, source, text) >= (_LIKELY if is_likely else _SURE):
+        return Answer(text, None, True, source)
+    return declined(inquiry)
+
+
+async def _source_of(inquiry: Inquiry, question: str, answer: str, hits: Sequence[Hit]) -> Hit:
+    """Of those that hold its names and numbers, the one that the ranker matches best with it."""
+    holding = [
+        hit for hit in hits if wording.is_backed(answer, f"{question} {hit.passage.text}", wholly=False)
+    ]
+    pairs = [(f"{question} {answer}", hit.passage.text) for hit in holding or hits]
+    return (holding or hits)[(await inquiry.models.embed_texts("ranker", pairs)).argmax()]
 
 
 async def _asked(inquiry: Inquiry) -> str:

@@ -26,7 +26,12 @@ async def reader_first(inquiry: Inquiry, recipe: Recipe, sampled: Sampled, on_to
     if answer and not any(one.kind == "frame" for one in answer.citations):
         return answer
     if await _shows_its_subject(inquiry, recipe, sampled):
-        return answer or await _from_frames(inquiry, recipe, sampled, on_token)
+        answer = answer or await _from_frames(inquiry, recipe, sampled, on_token)
+        may_be_written = inquiry.query.worded is False and any(hit.score > RELEVANT for hit in sampled.hits)
+        if answer.found or not may_be_written:
+            return answer
+        with timed("answer"):
+            return await from_lines(inquiry, recipe, sampled.hits)
     if inquiry.question.options and not any(map(wording.declines, inquiry.question.options)):
         guess = answer or await _from_frames(inquiry, recipe, sampled, on_token)
         return guess._replace(found=False, citations=[])
@@ -44,7 +49,7 @@ async def _without_the_lmm(
             return None
         english = (await inquiry.in_english()).question
         is_particular = best > CLEARLY_RELEVANT / 2 and not clues.asks_for_more(english)
-        if not is_particular and (worded is None or clues.asks_for_a_summary(english)):
+        if not is_particular and clues.asks_for_a_summary(english):
             return await sum_up(inquiry, recipe, hits, on_token)
     if clues.asks_when(question) and (answer := when(inquiry, sampled)):
         return answer
@@ -86,6 +91,7 @@ async def _from_frames(inquiry: Inquiry, recipe: Recipe, sampled: Sampled, on_to
             choice = await chat.pick(asked, ascii_uppercase[: len(options)])
             return chosen(inquiry, inquiry.question.options.index(options[choice]), frames)
         most = sentences_for(inquiry)
-        least = _GUESSES_BELOW if most else 0  # a description can go many ways, and all be right
+        # A description, or what is shown at some time, can be put in many ways that are all right.
+        least = _GUESSES_BELOW if most and presence.subject_of(question) else 0
         text = await write_sentences(chat, asked, recipe.max_tokens, most, is_backed, on_token, least)
     return Answer(text, None, True, frames) if text else declined(inquiry)

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from digvideo_server.method.clues import asks_when, is_worded, read_clues
+from digvideo_server.method.clues import asks_for_the_plot, asks_when, is_worded, read_clues
 from digvideo_server.method.times import without_times
 
 END_S = 7200
@@ -114,3 +114,10 @@ def test_a_time_can_be_taken_out(question, rest):
 
 def test_a_sign_off_is_at_the_end():
     assert read_clues("Whom does he thank in the outro?", (), END_S).times_s == [END_S - 1]
+
+
+def test_the_plot_and_a_place_are_told_from_questions_that_resemble_them():
+    assert asks_for_the_plot("What is the plot?")
+    assert not asks_for_the_plot("Which old sailor tells the children the story?")
+    assert asks_when("Where does she explain the rules?")
+    assert not asks_when("Where does she keep the keys?")
