@@ -3,8 +3,8 @@
 import asyncio
 import os
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
 
 import loky
 
@@ -86,3 +86,23 @@ class KeyedGate:
         finally:
             self._inside -= Counter([key])
             self._left.set()
+
+
+class IdleTimer:
+    """Calls back once nothing has held it for so long."""
+
+    def __init__(self, idle_s: float, on_idle: Callable[[], None]) -> None:
+        self._idle_s, self._on_idle, self._holders = idle_s, on_idle, 0
+        self._timer: asyncio.TimerHandle | None = None
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        if self._timer:
+            self._timer.cancel()
+        self._holders += 1
+        try:
+            yield
+        finally:
+            self._holders -= 1
+            if not self._holders:
+                self._timer = asyncio.get_running_loop().call_later(self._idle_s, self._on_idle)

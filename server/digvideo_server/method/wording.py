@@ -25,8 +25,11 @@ _ABOUT_NOTHING = _WORD.findall(
     would you your"""
 )
 _DECLINES = re.compile(
-    r"\b(?:video|text) (?:\w+ )?(?:does not|doesn't|never) (?:\w+ly )?"
-    r"(?:say|show|tell|mention|state|specify|provide|give)|^\W*(?:it is |it's )?(?:"
+    r"\b(?:video|text|narrator|speaker) (?:\w+ )?(?:does not|doesn't|never) (?:\w+ly )?"
+    r"(?:say|show|tell|mention|state|specify|provide|give)"
+    r"|\bnot (?:\w+ly )?(?:mentioned|stated|specified|provided|given) in the (?:\w+ )?(?:video|text)"
+    r"|\b(?:ne |n'est |ne sont )(?:pas (?:\w+ment )?)?(?:mentionn|précis|indiqu)(?:e pas|ent pas|ée?s?)\b"
+    r"|^\W*(?:it is |it's )?(?:"
     r"not (?:said|stated|shown|mentioned|specified|in the video|enough information)"
     r"|(?:cannot|can't) (?:be determined|tell))\b",
     re.IGNORECASE,

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from digvideo.wire.errors import InvalidRequest
 from digvideo_server.core import memory
 from digvideo_server.core.arrays import Tensors
-from digvideo_server.core.concurrency import yield_to_questions
+from digvideo_server.core.concurrency import IdleTimer, yield_to_questions
 from digvideo_server.media.workers import WORKERS
 from digvideo_server.triton.cancellation import Ticket
 from digvideo_server.triton.config import Config
@@ -28,18 +28,14 @@ class OnDemand[T](DecoupledModel):
     def set_up(self, config: Config, name: str) -> None:
         self.config, self._loaded, self._loading = config, dict[str, T](), threading.Lock()
         self._threads = ThreadPoolExecutor(WORKERS, initializer=yield_to_questions if self.indexes else None)
-        self._unloading: asyncio.TimerHandle | None = None
+        self._idle = IdleTimer(_KEPT_IDLE_S, self._unload)
 
     async def handle(self, call: Call) -> Tensors:
         if not (ticket := Ticket.named(call.id)):
             raise InvalidRequest("this model takes calls only from the server's own")
-        try:
+        with self._idle.held():  # or the next call would load a second copy beside this one's
             async with ticket.while_wanted():
                 return await asyncio.wrap_future(self._threads.submit(self._run, call))
-        finally:
-            if self._unloading:
-                self._unloading.cancel()
-            self._unloading = asyncio.get_running_loop().call_later(_KEPT_IDLE_S, self._unload)
 
     def _run(self, call: Call) -> Tensors:
         with self._loading:
@@ -50,6 +46,5 @@ class OnDemand[T](DecoupledModel):
         return reply
 
     def _unload(self) -> None:
-        """A call that is still running keeps its own."""
         self._loaded.clear()
         memory.give_back()

@@ -1,6 +1,6 @@
 import asyncio
 
-from digvideo_server.core.concurrency import KeyedGate
+from digvideo_server.core.concurrency import IdleTimer, KeyedGate
 
 
 def test_the_gate_bounds_videos_and_not_questions_and_starves_none():
@@ -18,3 +18,20 @@ def test_the_gate_bounds_videos_and_not_questions_and_starves_none():
 
     asyncio.run(score_all())
     assert seen == ["a", "aa", "aab", "c", "ca"]
+
+
+def test_an_idle_timer_never_fires_while_it_is_held():
+    async def run():
+        timer = IdleTimer(0.01, lambda: fired.append(True))
+        with timer.held():
+            pass
+        with timer.held():
+            with timer.held():
+                pass
+            await asyncio.sleep(0.05)
+            assert fired == []
+        await asyncio.sleep(0.05)
+
+    fired = []
+    asyncio.run(run())
+    assert fired == [True]

@@ -156,6 +156,11 @@ def test_an_answer_ends_before_it_loops_and_says_if_it_ran_out(written, most, ke
         ("The video does not explicitly state how long it takes.", True),
         ("The provided text doesn't specify a brand.", True),
         ("Not mentioned", True),
+        ("The narrator does not mention any name.", True),
+        ("Its price is not explicitly stated in the provided text.", True),
+        ("La vidéo ne précise pas la durée.", True),
+        ("Le prix n'est pas mentionné.", True),
+        ("Elle mentionne le prix.", False),
         ("The pump does not give any water.", False),
     ],
 )
