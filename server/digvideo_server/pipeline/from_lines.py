@@ -75,7 +75,7 @@ async def _source_of(inquiry: Inquiry, question: str, answer: str, hits: Sequenc
         hit for hit in hits if wording.is_backed(answer, f"{question} {hit.passage.text}", wholly=False)
     ]
     pairs = [(f"{question} {answer}", hit.passage.text) for hit in holding or hits]
-    return (holding or hits)[(await inquiry.models.embed_texts("ranker", pairs)).argmax()]
+    return (holding or hits)[int(np.argmax(await inquiry.models.embed_texts("ranker", pairs)))]
 
 
 async def _asked(inquiry: Inquiry) -> str:
