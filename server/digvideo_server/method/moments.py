@@ -23,6 +23,11 @@ def runs_of(similarities: Floats) -> list[Indices]:
     return sorted(runs, key=lambda run: -similarities[run].max())
 
 
+def onset(similarities: Floats) -> int:
+    """The scene at which the question's best run starts."""
+    return int(runs_of(similarities[0])[0][0])
+
+
 def choose(
     scenes: Scenes,
     clues: Clues,
@@ -75,7 +80,7 @@ def in_focus(scenes: Scenes, clues: Clues, similarities: Floats, selected: Indic
 
 def _needed_frames(scenes: Scenes, clues: Clues, similarities: Floats) -> Floats:
     """The most needed first. `similarities` has a row for the question, then for each thing that it names."""
-    wishes = [[runs_of(similarities[0])[0][0]]] if clues.onset else []
+    wishes = [[onset(similarities)]] if clues.onset else []
     for row in similarities[1:]:
         runs = runs_of(row)
         peaks = [run[row[run].argmax()] for run in runs]

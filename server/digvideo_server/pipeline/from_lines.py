@@ -74,8 +74,9 @@ async def _source_of(inquiry: Inquiry, question: str, answer: str, hits: Sequenc
     holding = [
         hit for hit in hits if wording.is_backed(answer, f"{question} {hit.passage.text}", wholly=False)
     ]
-    pairs = [(f"{question} {answer}", hit.passage.text) for hit in holding or hits]
-    return (holding or hits)[int(np.argmax(await inquiry.models.embed_texts("ranker", pairs)))]
+    candidates = holding or hits
+    pairs = [(f"{question} {answer}", hit.passage.text) for hit in candidates]
+    return candidates[int(np.argmax(await inquiry.models.embed_texts("ranker", pairs)))]
 
 
 async def _asked(inquiry: Inquiry) -> str:

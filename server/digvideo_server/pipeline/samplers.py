@@ -41,7 +41,7 @@ def at_moments(inquiry: Inquiry, evidence: Found, budget: int, window: int, cont
     closest = similarities[0][scenes.at(frames_s)]
     order = np.lexsort((-closest, -np.nan_to_num(rewards[scenes.at(frames_s)]), ~in_focus))
     if clues.onset:
-        onset_s = scenes.r_frames_s[moments.runs_of(similarities[0])[0][0]]
+        onset_s = scenes.r_frames_s[moments.onset(similarities)]
         order = order[np.argsort(frames_s[order] != onset_s, kind="stable")]
     details: list[Detail] = ["full" if needed else context for needed in in_focus]
     most_alike = scenes.r_frames_s[similarities[0].argmax()], similarities[0].max()

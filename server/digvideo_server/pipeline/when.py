@@ -23,7 +23,7 @@ def when(inquiry: Inquiry, sampled: Sampled) -> Answer | None:
         return None
     if sampled.hits and sampled.hits[0].score > (RELEVANT if worded else CLEARLY_RELEVANT / 2):
         answer = _quote(inquiry, sampled.hits[0])
-    elif sampled.ranked_s and not (sampled.hits and worded and not inquiry.clues.onset):
+    elif sampled.ranked_s and (inquiry.clues.onset or not (worded and sampled.hits)):
         time_s = (
             _first_of(sampled.ranked_s[:MOST_CITATIONS]) if _FIRST.search(question) else sampled.ranked_s[0]
         )
