@@ -17,7 +17,11 @@ from digvideo.wire.errors import (
 
 # gRPC, NumPy and pydantic load on first use, which keeps `import digvideo` and `--help` quick.
 _SDK = "async_client", "client", "endpoint", "results", "runtime.server"
-__lazy_modules__ = ["digvideo.wire.replies", *(f"digvideo.sdk.{module}" for module in _SDK)]
+__lazy_modules__ = [
+    "digvideo.wire.replies",
+    "digvideo.wire.requests",
+    *(f"digvideo.sdk.{module}" for module in _SDK),
+]
 if sys.version_info >= (3, 15):  # the server's Python reads this file too, on its way to `wire`
     from digvideo.sdk.async_client import AsyncClient
     from digvideo.sdk.client import Client
@@ -38,6 +42,7 @@ if sys.version_info >= (3, 15):  # the server's Python reads this file too, on i
         Transcript,
         Video,
     )
+    from digvideo.wire.requests import Turn
 
 __all__ = [
     "AccessDenied",
@@ -64,6 +69,7 @@ __all__ = [
     "Tls",
     "Token",
     "Transcript",
+    "Turn",
     "UnreadableVideo",
     "Video",
     "VideoNotFound",

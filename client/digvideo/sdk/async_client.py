@@ -31,12 +31,13 @@ from digvideo.wire.replies import (
     Transcript,
     Video,
 )
-from digvideo.wire.requests import Question
+from digvideo.wire.requests import Conversation, Question, Turn
 from digvideo.wire.settings import Settings, Use, checked_settings
 from digvideo.wire.video_id import is_id
 lazy from digvideo.sdk.report import PICTURE_PIXELS, render  # loads Jinja
 
 VideoLike = Video | str | os.PathLike[str]  # a video, its id, or its file
+type History = Sequence[Turn | replies.Result]  # a conversation's earlier turns, the oldest first
 
 
 class BaseClient:
@@ -74,9 +75,19 @@ class BaseClient:
         return (await upload(call, self._file(video))).video_id
 
     async def _inputs(
-        self, call: Call, video: VideoLike, question: str, options: Sequence[str] | None, settings: Settings
+        self,
+        call: Call,
+        video: VideoLike,
+        question: str,
+        options: Sequence[str] | None,
+        history: History,
+        settings: Settings,
     ) -> dict[str, Input]:
         inputs = _question_inputs(question, options, settings)  # first, so that a typo costs no upload
+        if history:
+            inputs["history"] = Conversation.checked(
+                {"history": [_turn(one) for one in history]}
+            ).model_dump_json()
         return inputs | {"video_id": await self._id(call, video), "progress": True}
 
 
@@ -140,12 +151,15 @@ class AsyncClient(BaseClient):
         question: str,
         options: Sequence[str] | None = None,
         *,
+        history: History = (),
         timeout_s: float | None = None,
         **settings: Unpack[Settings],
     ) -> Result:
         """Answer a question. With options, `choice` is the index of the one chosen."""
         call = self._call(timeout_s)
-        return await call.result("dig", Result, await self._inputs(call, video, question, options, settings))
+        return await call.result(
+            "dig", Result, await self._inputs(call, video, question, options, history, settings)
+        )
 
     async def stream(
         self,
@@ -153,12 +167,13 @@ class AsyncClient(BaseClient):
         question: str,
         options: Sequence[str] | None = None,
         *,
+        history: History = (),
         timeout_s: float | None = None,
         **settings: Unpack[Settings],
     ) -> AsyncGenerator[Progress | Token | Result]:
         """`ask` as it happens: each stage's `Progress`, the answer `Token` by `Token`, then the `Result`."""
         call = self._call(timeout_s)
-        inputs = await self._inputs(call, video, question, options, settings)
+        inputs = await self._inputs(call, video, question, options, history, settings)
         async with aclosing(call.events("dig", Result, inputs | {"stream": True})) as events:
             async for event in events:
                 yield event
@@ -169,12 +184,13 @@ class AsyncClient(BaseClient):
         question: str,
         options: Sequence[str] | None = None,
         *,
+        history: History = (),
         timeout_s: float | None = None,
         **settings: Unpack[Settings],
     ) -> Selection:
         """Choose the evidence for a question, for a model of your own to answer from."""
         call = self._call(timeout_s)
-        inputs = await self._inputs(call, video, question, options, settings)
+        inputs = await self._inputs(call, video, question, options, history, settings)
         return await call.result("dig", Selection, inputs | {"answer": False})
 
     async def classify(
@@ -238,3 +254,7 @@ def _question_inputs(question: str, options: Sequence[str] | None, settings: Set
     asked = Question.checked({"question": question, "options": () if options is None else options})
     inputs = {"question": asked.question, "settings": json.dumps(checked_settings(settings))}
     return {**inputs, **({"options": asked.options} if asked.options else {})}
+
+
+def _turn(earlier: Turn | replies.Result) -> Turn:
+    return earlier.turn if isinstance(earlier, replies.Result) else earlier

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from digvideo.wire.names import QueryType
-from digvideo.wire.requests import Question
+from digvideo.wire.requests import Question, Turn
 from digvideo.wire.settings import Settings
 
 
@@ -117,6 +117,14 @@ class Result(Selection):
     def singles_out(self) -> bool:
         """Whether its citations say more than `frames_s` does."""
         return [one.kind for one in self.citations] != ["frame"] * len(self.frames_s)
+
+    @property
+    def turn(self) -> Turn:
+        """What a later question needs of this one."""
+        cited = self.citations[0] if self.citations and self.query_type == "localized" else None
+        return Turn(
+            question=self.question, answer=self.answer, at_s=cited and (cited.start_s + cited.end_s) / 2
+        )
 
 
 class Query(Reply):

@@ -53,3 +53,15 @@ class Question(Request):
         if len(options) == 1:
             raise ValueError("give at least two, or none")
         return options
+
+
+class Turn(Request):
+    """An earlier question of a conversation, and the answer that it got."""
+
+    question: str = Field(max_length=8000)
+    answer: str = Field(max_length=32_000)
+    at_s: float | None = Field(None, ge=0)  # the moment that the answer rested on; if None, it is found again
+
+
+class Conversation(Request):
+    history: tuple[Turn, ...] = Field((), max_length=1000)  # the oldest first
