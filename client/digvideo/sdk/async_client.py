@@ -5,13 +5,14 @@ import json
 import os
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
-from pathlib import Path
 from typing import ClassVar, Literal, Self, Unpack
 
+from digvideo.sdk.addresses.reach import Reach
+from digvideo.sdk.addresses.spelling import is_address
 from digvideo.sdk.call import Call, Policy
 from digvideo.sdk.endpoint import Endpoint, Tls
 from digvideo.sdk.io_styles import Asyncio
-from digvideo.sdk.local_files import existing_file, names_id
+from digvideo.sdk.local_files import File, LocalFiles, existing_file, names_id
 from digvideo.sdk.results import Result, Selection
 from digvideo.sdk.subtitles import read_subtitles
 from digvideo.sdk.transfers import fetch_frames, upload
@@ -34,9 +35,10 @@ from digvideo.wire.replies import (
 from digvideo.wire.requests import Conversation, Question, Turn
 from digvideo.wire.settings import Settings, Use, checked_settings
 from digvideo.wire.video_id import is_id
+lazy from digvideo.sdk.addresses.fetching import fetch  # loads an HTTP client
 lazy from digvideo.sdk.report import PICTURE_PIXELS, render  # loads Jinja
 
-VideoLike = Video | str | os.PathLike[str]  # a video, its id, or its file
+VideoLike = Video | str | os.PathLike[str]  # a video, its id, its address, or its file
 type History = Sequence[Turn | replies.Result]  # a conversation's earlier turns, the oldest first
 
 
@@ -52,27 +54,35 @@ class BaseClient:
         timeout_s: float | None = None,
         retries: int = 4,
         patience_s: float = 0,
-        local_paths: bool = True,
+        local_paths: bool | Sequence[File] = True,
+        fetch_from: Sequence[str] = (),
+        fetch_limit_bytes: int | None = None,
+        fetch_limit_s: float | None = None,
         on_progress: Callable[[Progress], None] = lambda _: None,
     ) -> None:
         self._transport = Transport(Endpoint.find(address, api_key, tls), self._io)
-        self._policy, self._local_paths = Policy(timeout_s, retries, patience_s, on_progress), local_paths
+        self._policy, self._files = (
+            Policy(timeout_s, retries, patience_s, on_progress),
+            LocalFiles(local_paths),
+        )
+        self._reach = Reach.checked(not self._files.all, fetch_from, fetch_limit_bytes, fetch_limit_s)
 
     def _call(self, timeout_s: float | None = None) -> Call:
         policy = self._policy if timeout_s is None else self._policy._replace(timeout_s=timeout_s)
         return Call(self._transport, policy)
 
-    def _file(self, file: str | os.PathLike[str]) -> Path:
-        if not self._local_paths:  # the same refusal whether or not there is such a file
-            raise InvalidRequest("video: give a video id, which is 32 hex digits; paths are not taken")
-        return existing_file(file)
+    async def _upload(self, call: Call, file: File) -> Video:
+        if is_address(file):
+            return await fetch(call, str(file), self._reach)
+        self._files.checked(file, "video", "an address or a video id, which is 32 hex digits")
+        return await upload(call, existing_file(file), self._files.allows)
 
     async def _id(self, call: Call, video: VideoLike) -> str:
         if isinstance(video, Video):
             return video.video_id
-        if isinstance(video, str) and (names_id if self._local_paths else is_id)(video):
+        if isinstance(video, str) and (names_id if self._files.all else is_id)(video):
             return video
-        return (await upload(call, self._file(video))).video_id
+        return (await self._upload(call, video)).video_id
 
     async def _inputs(
         self,
@@ -110,8 +120,8 @@ class AsyncClient(BaseClient):
         return await self._transport.is_ready("videos")
 
     async def upload(self, file: str | os.PathLike[str], *, timeout_s: float | None = None) -> Video:
-        """Give the server a video. No bytes are sent that it has, or can read from the file itself."""
-        return await upload(self._call(timeout_s), self._file(file))
+        """Give the server the video at a path or an address. No bytes are sent that it has, or can read."""
+        return await self._upload(self._call(timeout_s), file)
 
     async def add(
         self,
@@ -125,9 +135,9 @@ class AsyncClient(BaseClient):
         """Upload a video and make its tracks now, rather than at its first question."""
         checked_settings({"method": method, "use": use})
         if subtitles is not None and not isinstance(subtitles, Transcript):
-            if not self._local_paths:
-                raise InvalidRequest("subtitles: give a Transcript; paths are not taken")
-            subtitles = read_subtitles(Path(subtitles))
+            if is_address(subtitles):
+                raise InvalidRequest("subtitles: they are not fetched from an address")
+            subtitles = read_subtitles(self._files.checked(subtitles, "subtitles", "a Transcript"))
         video_id = await self._id(call := self._call(timeout_s), video)
         if subtitles:
             await call.act(
@@ -238,7 +248,7 @@ class AsyncClient(BaseClient):
 
     async def status(self, video_id: str) -> Video:
         """What the server knows of a video."""
-        return await self._call().act(video_requests.Status(video_id=video_id), Video)
+        return await self._call().act(video_requests.Status(video_id=_stored(video_id)), Video)
 
     async def list(self) -> builtins.list[Video]:
         """The server's videos, by name."""
@@ -246,8 +256,13 @@ class AsyncClient(BaseClient):
 
     async def remove(self, video: Video | str) -> None:
         """Delete a video and its indexes. A file that the server reads where it lies is left alone."""
-        video_id = video.video_id if isinstance(video, Video) else video
-        await self._call().act(video_requests.Remove(video_id=video_id), replies.Reply)
+        await self._call().act(video_requests.Remove(video_id=_stored(video)), replies.Reply)
+
+
+def _stored(video: Video | str) -> str:
+    if is_address(video):  # the server would repeat it, in its error and its log
+        raise InvalidRequest("video_id: give the id that `upload` returns for the address")
+    return video.video_id if isinstance(video, Video) else video
 
 
 def _question_inputs(question: str, options: Sequence[str] | None, settings: Settings) -> dict[str, Input]:

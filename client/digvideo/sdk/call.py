@@ -1,10 +1,11 @@
 """The requests that one SDK call makes: one deadline for them all, and retries where they are safe."""
 
+import asyncio
 import json
 import math
 import secrets
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import aclosing
 from itertools import count
 from pathlib import Path
@@ -42,6 +43,7 @@ class Call:
         if policy.timeout_s is not None and not policy.timeout_s > 0:
             raise InvalidRequest(f"timeout_s: must be above 0 (got {policy.timeout_s})")
         self._transport, self._policy, self._started = transport, policy, time.monotonic()
+        self.on_progress = policy.on_progress
 
     async def act[R: Reply](self, request: VideoRequest, reply: type[R], **inputs: Input) -> R:
         inputs |= {"action": request.action, "arguments": request.model_dump_json(exclude_defaults=True)}
@@ -81,14 +83,31 @@ class Call:
 
     async def read(self, path: Path, stage: str, offset: int = 0) -> AsyncIterator[bytes]:
         try:
-            size_bytes = path.stat().st_size
-            async for chunk in self._transport.io.read(chunks(path, offset)):
-                self._left_s()
+            async for chunk in self.counted(chunks(path, offset), stage, offset, path.stat().st_size):
                 yield chunk
-                offset += len(chunk)
-                self._policy.on_progress(Progress(stage=stage, done=offset, total=size_bytes))
         except OSError as error:
             raise UnreadableVideo(f"cannot read {str(path)!r}: {error.strerror}") from error
+
+    async def counted(
+        self, pieces: Iterator[bytes], stage: str, done: int, total: int
+    ) -> AsyncIterator[bytes]:
+        async for piece in self._transport.io.read(pieces):
+            self._left_s()
+            yield piece
+            self.on_progress(Progress(stage=stage, done=(done := done + len(piece)), total=total))
+
+    async def sleep(self, delay_s: float) -> None:
+        await self._transport.io.sleep(min(delay_s, self._left_s() or delay_s))
+
+    async def on_a_loop[T](self, work: Callable[[], Awaitable[T]]) -> T:
+        async def in_time() -> T:
+            try:
+                async with asyncio.timeout(self._left_s()):
+                    return await work()
+            except TimeoutError:
+                raise self._too_late() from None
+
+        return await self._transport.io.on_a_loop(in_time)
 
     async def _attempt[R: Reply](
         self, model: str, reply: type[R], inputs: Mapping[str, Input], request_id: str
@@ -97,7 +116,7 @@ class Call:
         async with aclosing(self._transport.messages(model, inputs, request_id, self._left_s())) as messages:
             async for message in messages:
                 if message.startswith(b'{"progress":'):
-                    self._policy.on_progress(step := Progress(**json.loads(message)["progress"]))
+                    self.on_progress(step := Progress(**json.loads(message)["progress"]))
                     yield step
                 elif message.startswith(b'{"token":'):
                     yield Token(**json.loads(message)["token"])
@@ -111,5 +130,8 @@ class Call:
         if self._policy.timeout_s is None:
             return None
         if (left_s := self._policy.timeout_s - (time.monotonic() - self._started)) <= 0:
-            raise DeadlineExceeded(f"the call did not finish within {self._policy.timeout_s} s")
+            raise self._too_late()
         return min(left_s, _LONGEST_TIMEOUT_S)
+
+    def _too_late(self) -> DeadlineExceeded:
+        return DeadlineExceeded(f"the call did not finish within {self._policy.timeout_s} s")

@@ -6,10 +6,11 @@ with no event loop. That also works inside a notebook, where a loop is already r
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from typing import Any, cast
 
 import grpc
+lazy from anyio.from_thread import start_blocking_portal
 
 
 class Asyncio:
@@ -28,6 +29,10 @@ class Asyncio:
         while chunk := await asyncio.to_thread(next, chunks, b""):
             yield chunk
 
+    async def on_a_loop[T](self, work: Callable[[], Awaitable[T]]) -> T:
+        """For work that is written for asyncio alone, as a download is."""
+        return await work()
+
 
 class Blocking(Asyncio):
     grpc = grpc
@@ -44,6 +49,10 @@ class Blocking(Asyncio):
 
     def read(self, chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
         return self.responses(chunks)
+
+    async def on_a_loop[T](self, work: Callable[[], Awaitable[T]]) -> T:
+        with start_blocking_portal() as portal:  # a loop in another thread; Ctrl-C cancels its work
+            return portal.call(work)
 
 
 def finish[T](work: Awaitable[T]) -> T:

@@ -4,7 +4,7 @@ import glob
 import html
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import batched
 from pathlib import Path
 from typing import Literal
@@ -49,7 +49,7 @@ def read_subtitles(path: Path) -> Transcript:
         raise InvalidRequest(f"{path}: {error}") from error
 
 
-def subtitles_beside(video: Path) -> list[Transcript]:
+def subtitles_beside(video: Path, may_read: Callable[[Path], bool] = lambda _: True) -> list[Transcript]:
     """Those of talk.mp4 are talk.srt, talk.mp4.srt, talk.en.vtt and so on. A forced track is only a part."""
     tagged = re.compile(rf"({re.escape(video.suffix)})?(\.[A-Za-z]{{2,10}}([-_][A-Za-z]{{2,4}})?){{0,2}}")
     found = []
@@ -62,6 +62,8 @@ def subtitles_beside(video: Path) -> list[Transcript]:
         if tags not in ("", video.suffix) and path.with_suffix(video.suffix).exists():  # it is that one's
             continue
         try:
+            if not may_read(path):
+                raise InvalidRequest(f"{path} lies outside the folders that may be read")
             found.append(read_subtitles(path))
         except (InvalidRequest, OSError) as error:
             logging.getLogger(__name__).warning(f"Not using the subtitles beside the video: {error}")

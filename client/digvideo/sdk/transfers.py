@@ -1,7 +1,8 @@
 """Transfers that take many requests: a file to the server, and frames back."""
 
 import hashlib
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from digvideo.sdk.call import Call
@@ -15,34 +16,38 @@ from digvideo.wire.video_id import id_of
 from digvideo.wire.video_requests import MAX_FRAMES_PER_FETCH, Commit, Fetch, Offer, Subtitle, Write
 
 
-async def upload(call: Call, path: Path) -> Video:
+async def upload(call: Call, path: Path, may_read: Callable[[Path], bool]) -> Video:
     """Only the bytes that the server lacks are sent, and then any subtitles that lie beside the file."""
     try:
-        video = await _send(call, path)
+        video = await _send_file(call, path)
     except InvalidRequest:  # the server dropped the upload: what an earlier try had left was wrong
         KnownId(path).forget()
-        video = await _send(call, path)
-    if files := subtitles_beside(path):
+        video = await _send_file(call, path)
+    if files := subtitles_beside(path, may_read):
         await call.act(Subtitle(video_id=video.video_id, files=files, chosen=False), Reply)
     return video
 
 
-async def _send(call: Call, path: Path) -> Video:
+async def _send_file(call: Call, path: Path) -> Video:
     limits.check_size(size_bytes := path.stat().st_size)
     video_id, name = await _id_of(call, path), printable(path.name)
     offer = Offer(video_id=video_id, name=name, path=printable(path.resolve()), size_bytes=size_bytes)
+    return await send(call, offer, partial(call.read, path, "upload"))
+
+
+async def send(call: Call, offer: Offer, read_from: Callable[[int], AsyncIterator[bytes]]) -> Video:
     offered = await call.act(offer, Offered)
     if offered.video:
         return offered.video
     if not (upload_id := offered.upload_id):
         raise ServerError("the server neither has the video nor takes it")
     offset = offered.offset
-    async for chunk in call.read(path, "upload", offset):
+    async for chunk in read_from(offset):
         written = await call.act(Write(upload_id=upload_id, offset=offset), Offered, data=chunk)
         if written.video:  # another client was sending the same file, and has finished
             return written.video
         offset += len(chunk)
-    return await call.act(Commit(upload_id=upload_id, video_id=video_id, name=name), Video)
+    return await call.act(Commit(upload_id=upload_id, video_id=offer.video_id, name=offer.name), Video)
 
 
 async def _id_of(call: Call, path: Path) -> str:

@@ -16,10 +16,12 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from digvideo.apps.batch.rows import Row
+from digvideo.sdk.addresses.spelling import is_address
 from digvideo.sdk.known_ids import current_id
 from digvideo.wire.errors import DigvideoError, InvalidRequest
 from digvideo.wire.replies import Selection
 from digvideo.wire.settings import Settings
+lazy from digvideo.sdk.addresses.fetching import id_at
 
 type Entry = dict[str, Any]
 _QUESTION = ("question", "options", "settings")
@@ -105,7 +107,7 @@ def _resume(path: Path, jobs: Sequence[Job], keep_others: bool) -> None:
 
 def _claim(entries: dict[int, Entry], jobs: Sequence[Job]) -> dict[int, Entry]:
     """Gives each job an entry about its video's content, and returns those that are left."""
-    unclaimed, id_now = dict(entries), cache(current_id)
+    unclaimed, id_now = dict(entries), cache(_id_now)
     # By less and less, because a row's number changes when rows are added, and files are renamed.
     for names in (("id", *_ASKED), _ASKED, _QUESTION):
         numbers: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
@@ -115,12 +117,20 @@ def _claim(entries: dict[int, Entry], jobs: Sequence[Job]) -> dict[int, Entry]:
             if job.entry or not (by_video := numbers.get(_key(job.asked(), job.answer, names))):
                 continue
             video_id = id_now(job.row.source)
-            if not video_id and "video" in names and len(by_video) == 1:  # a deleted file keeps its answers
+            # Without its query, which may pick the video, an address's name is not enough to go by.
+            is_named = "video" in names and (
+                job.row.source == job.row.video or not is_address(job.row.source)
+            )
+            if not video_id and is_named and len(by_video) == 1:  # a deleted file keeps its answers
                 (video_id,) = by_video
             if video_id and (found := by_video.get(video_id)):
                 job.entry = unclaimed.pop(found.pop())
                 job.entry |= job.asked()
     return unclaimed
+
+
+def _id_now(source: Path | str) -> str | None:
+    return id_at(str(source)) if is_address(source) else current_id(source)
 
 
 def _key(entry: Entry, answered: bool, names: Sequence[str]) -> str:

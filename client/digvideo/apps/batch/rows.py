@@ -10,6 +10,7 @@ from typing import Any
 
 from digvideo.apps.batch.columns import LIST_NAMES, OPTION_NAMES, VIDEO_NAMES, option_columns
 from digvideo.apps.batch.records import Record, read_records
+from digvideo.sdk.addresses.spelling import is_address, shown, without_secrets
 from digvideo.wire.errors import InvalidRequest
 from digvideo.wire.requests import Question
 from digvideo.wire.video_id import is_id
@@ -18,8 +19,8 @@ from digvideo.wire.video_id import is_id
 @dataclass(frozen=True)
 class Row:
     id: Any
-    video: str  # as it was written
-    source: Path | str  # the file, or a video id
+    video: str  # as it was written, but for an address's secrets
+    source: Path | str  # the file, its address, or a video id
     question: str
     options: tuple[str, ...] = ()
     fault: str | None = None
@@ -46,11 +47,15 @@ def row_of(record: Record, number: int, folder: Path) -> Row:
             question, options = asked.question, asked.options
     except InvalidRequest as error:
         fault = str(error)
-    fault = fault and f"{record.place}: {fault}"
-    return Row(fields.get("id", number), video, _source(video, folder), str(question), options, fault, fields)
+    fault = fault and f"{record.place}: {without_secrets(fault)}"
+    source = _source(video, folder)
+    video = shown(str(source)) if is_address(source) else video
+    return Row(fields.get("id", number), video, source, str(question), options, fault, fields)
 
 
 def _source(video: str, folder: Path) -> Path | str:
+    if is_address(address := video.strip('"')):
+        return address
     path = folder / os.path.expanduser(video.strip('"'))  # noqa: PTH111 - Path's raises for "~draft.mp4"
     if os.path.exists(path):  # noqa: PTH110 - Path's raises for a name that is too long
         return path

@@ -9,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 
 from digvideo.apps.batch.journal import Job, Record
+from digvideo.sdk.addresses.spelling import is_address
 from digvideo.sdk.async_client import AsyncClient
 from digvideo.sdk.known_ids import kept_id
 from digvideo.wire.errors import AccessDenied, DigvideoError, InvalidRequest, ServerUnavailable
@@ -26,20 +27,23 @@ async def run(
     concurrency = concurrency or capacity.concurrency
     uploading = asyncio.Semaphore(_UPLOADS_AT_ONCE)
 
-    async def upload(path: Path) -> str:
+    async def upload(source: Path | str) -> str:
         async with uploading:
-            kept = kept_id(path)  # of the file as it is before it is read
-            kept.set(video_id := (await client.upload(path)).video_id)
+            if isinstance(source, str):
+                return (await client.upload(source)).video_id
+            kept = kept_id(source)  # of the file as it is before it is read
+            kept.set(video_id := (await client.upload(source)).video_id)
             return video_id
 
     @cache
-    def video_id(path: Path) -> Awaitable[str]:
-        return asyncio.create_task(upload(path))
+    def video_id(source: Path | str) -> Awaitable[str]:
+        return asyncio.create_task(upload(source))
 
     async def ask(job: Job) -> Selection:
         if (row := job.row).fault:
             raise InvalidRequest(row.fault)
-        video = await video_id(row.source) if isinstance(row.source, Path) else row.source
+        is_sent = isinstance(row.source, Path) or is_address(row.source)
+        video = await video_id(row.source) if is_sent else row.source
         call = client.ask if job.answer else client.select
         return await call(video, row.question, row.options, timeout_s=timeout_s, **job.settings)
 

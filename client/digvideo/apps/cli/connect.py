@@ -9,6 +9,7 @@ from typing import Literal
 
 from digvideo.apps.cli.display import ProgressBars
 from digvideo.apps.cli.listeners import is_listening, is_this_users
+from digvideo.sdk.addresses.spelling import checked_address, is_address
 from digvideo.sdk.client import Client
 from digvideo.sdk.local_files import existing_file, names_id
 from digvideo.wire.names import DEFAULT_ADDRESS, GRPC_PORT
@@ -25,7 +26,10 @@ def connect(
     files: Iterable[Path] = (),
     store_only: bool = False,
 ) -> Iterator[Client]:
-    files = files if video is None or names_id(video) else [existing_file(video)]
+    if video and is_address(video):
+        checked_address(video)  # before a server is started for it
+    elif video is not None and not names_id(video):
+        files = [existing_file(video)]
     with (
         find_server(address, files, store_only) as (address, tls),
         closing(bars or ProgressBars()) as bars,

@@ -28,6 +28,7 @@ from digvideo.wire.replies import (
 
 _STAGES = {
     "read": "Reading the file",
+    "download": "Downloading",
     "upload": "Uploading",
     "scenes": "Finding scenes",
     "flashes": "Checking flashes",
@@ -54,7 +55,7 @@ class ProgressBars:
         if step.stage not in self._tasks:
             self._tasks[step.stage] = self._bars.add_task(_STAGES.get(step.stage, step.stage))
             self._bars.start()
-        self._bars.update(self._tasks[step.stage], completed=step.done, total=step.total)
+        self._bars.update(self._tasks[step.stage], completed=step.done, total=step.total or None)
 
     def close(self) -> None:
         if self._bars.live.is_started:

@@ -14,7 +14,9 @@ def _html_file(path: Path | None) -> Path | None:
     return path
 
 
-Video = Annotated[str, Argument(metavar="VIDEO", help="A file or a video id.")]
+Video = Annotated[
+    str, Argument(metavar="VIDEO", help="A file, an http(s):// or s3:// address, or a video id.")
+]
 Question = Annotated[str, Argument(metavar="QUESTION")]
 Options = Annotated[list[str] | None, Option("--option", help="A possible answer; repeat for each.")]
 Method = Annotated[names.Method, Option(help="Our method, the published one, or a baseline.")]

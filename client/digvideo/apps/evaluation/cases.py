@@ -15,6 +15,7 @@ from digvideo.apps.batch.rows import Row, row_of
 from digvideo.apps.evaluation import Measure
 from digvideo.apps.evaluation.answer_key import AnswerKey
 from digvideo.apps.evaluation.layouts import read_layout
+from digvideo.sdk.addresses.spelling import is_address
 from digvideo.wire.errors import InvalidRequest
 from digvideo.wire.names import QueryType
 from digvideo.wire.requests import Request
@@ -112,6 +113,8 @@ def _spelled_alike(cases: list[Case]) -> list[Case]:
 
 def _located(row: Row, by_name: dict[str, set[Path]], file: Path) -> Row:
     """Anywhere under the folders. MLVU has a subfolder for each task, and repeats names across them."""
+    if is_address(row.source):
+        return row
     written = Path(row.video.replace("\\", "/"))
     found = [
         path for path in by_name.get(written.name, ()) if path.parts[-len(written.parts) :] == written.parts
