@@ -20,9 +20,9 @@ class Span(NamedTuple):
 
 class Decoder:
     def __init__(self, weights: Checkpoint, config: dict[str, Any]) -> None:
-        self._config, name = config, "model.text_model"
-        self.words = weights.tensor(f"{name}.embed_tokens.weight")
-        self.head = weights.tensor("lm_head.weight")
+        self._config, self._dtype, name = config, weights.dtype, "model.text_model"
+        self.words = weights.stored(f"{name}.embed_tokens.weight")
+        self.head, self.logits = weights.stored("lm_head.weight"), weights.linear("lm_head")
         self._blocks = [
             _Block(weights, f"{name}.layers.{n}", config) for n in range(config["num_hidden_layers"])
         ]
@@ -32,13 +32,14 @@ class Decoder:
 
     def empty_kv(self, length: int) -> torch.Tensor:
         config = self._config
-        return self.words.new_zeros(
-            (len(self._blocks), 2, config["num_key_value_heads"], _padded(length), config["head_dim"])
+        return torch.zeros(
+            (len(self._blocks), 2, config["num_key_value_heads"], _padded(length), config["head_dim"]),
+            dtype=self._dtype,
         )
 
     def __call__(self, states: torch.Tensor, spans: list[Span]) -> torch.Tensor:
         """The state of each span's last token."""
-        positions = [torch.arange(span.start, span.end) for span in spans]
+        states, positions = states.to(self._dtype), [torch.arange(span.start, span.end) for span in spans]
         masks = [
             torch.where(torch.arange(_padded(span.end)) > ours[:, None], -torch.inf, 0).to(states.dtype)
             for span, ours in zip(spans, positions, strict=True)

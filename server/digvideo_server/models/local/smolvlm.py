@@ -96,7 +96,7 @@ class SmolVlm:
 
     def _advance(self, sequences: list[Sequence], states: torch.Tensor) -> None:
         head, allowed = self._decoder.head, [sequence.allowed_tokens() for sequence in sequences]
-        all_logits = torch.nn.functional.linear(states, head) if None in allowed else states
+        all_logits = self._decoder.logits(states) if None in allowed else states
         for sequence, tokens, state, logits in zip(sequences, allowed, states, all_logits, strict=True):
             if tokens is None:
                 sequence.advance(range(len(logits)), logits.float())

@@ -1,7 +1,7 @@
 """SmolVLM's SigLIP tower and its connector: from a picture to the vectors that the decoder reads."""
 
 import math
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -46,10 +46,12 @@ class _Block:
     def __init__(self, weights: Checkpoint, name: str, config: dict[str, Any]) -> None:
         self._heads = config["num_attention_heads"]
         self._norms = [weights.layer_norm(f"{name}.layer_norm{n}", config["layer_norm_eps"]) for n in (1, 2)]
-        self._qkv = weights.linear(*(f"{name}.self_attn.{part}_proj" for part in "qkv"), bias=True)
-        self._out = weights.linear(f"{name}.self_attn.out_proj", bias=True)
-        self._up = weights.linear(f"{name}.mlp.fc1", bias=True, gelu=True)
-        self._down = weights.linear(f"{name}.mlp.fc2", bias=True)
+        # Integers move an answer's logits by 0.05 here, but by 0.3 in the decoder, which changes choices.
+        linear = partial(weights.linear, bias=True, rough=True)
+        self._qkv = linear(*(f"{name}.self_attn.{part}_proj" for part in "qkv"))
+        self._out = linear(f"{name}.self_attn.out_proj")
+        self._up = linear(f"{name}.mlp.fc1", gelu=True)
+        self._down = linear(f"{name}.mlp.fc2")
 
     def __call__(self, states: torch.Tensor) -> torch.Tensor:
         qkv = self._qkv(self._norms[0](states)).view(len(states), 3, self._heads, -1)
