@@ -2,6 +2,7 @@ from digvideo.wire.replies import Query, Token
 from digvideo_server.core.arrays import Tensors
 from digvideo_server.library.videos import Store
 from digvideo_server.media import workers
+from digvideo_server.pipeline.conversation import at_its_moment
 from digvideo_server.pipeline.ground import ground
 from digvideo_server.pipeline.methods import recipe_for
 from digvideo_server.pipeline.recipe import Inquiry
@@ -26,6 +27,6 @@ class TritonPythonModel(DecoupledModel):
                 call.send_event("token", Token(text=text))
 
         async with self._store.using(query.video_id) as video:
-            inquiry = Inquiry(query, video, self._models, call.reporter(query.progress))
+            inquiry = await at_its_moment(Inquiry(query, video, self._models, call.reporter(query.progress)))
             recipe = recipe_for(query.settings, self._models.profile, query.query_type, query.worded)
             return json_output(await ground(inquiry, recipe, on_token))

@@ -132,6 +132,7 @@ class Query(Reply):
 
     video_id: str
     question: Question
+    anchors: list[Turn] = []  # the earlier turns that lead to its moment, if it says "after that"
     settings: Settings
     answer: bool
     progress: bool

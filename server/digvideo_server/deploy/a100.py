@@ -22,6 +22,8 @@ _LINES, _OVERVIEW_LINES = 24, 96
 _LABEL_TOKENS = 16  # a frame's time, and the markers around its picture
 _REWARD_TEXT_TOKENS = 80
 _SCENES_WITHOUT_SHORTLIST = 256
+_CONCURRENCY = 16  # for each replica that rewards
+_REMOTE_SHORTLIST, _REMOTE_FRAMES = 8, 256
 
 
 @dataclass(frozen=True)
@@ -57,10 +59,12 @@ def gpus_in(settings: SettingsFile) -> set[int]:
 
 def make_plan(settings: SettingsFile, shapes: Mapping[str, Shape], gpus: Sequence[Gpu]) -> Plan:
     lmms, reward = settings.lmms(), "reward" if settings.reward else "lmm"
-    for name in {"lmm", reward}:
+    for name in {"lmm", reward} & lmms.keys():
         if not shapes[name].sees_images:
             raise InvalidRequest(f"{name}.model: {lmms[name].model} takes no images")
-    max_frames = _max_frames(settings, shapes["lmm"])
+    max_frames = (
+        _max_frames(settings, shapes["lmm"]) if "lmm" in lmms else max(settings.frames, _REMOTE_FRAMES)
+    )
 
     engines, kv_tokens = {}, {}
     for name, lmm in lmms.items():
@@ -70,11 +74,19 @@ def make_plan(settings: SettingsFile, shapes: Mapping[str, Shape], gpus: Sequenc
             share, kv_tokens[name, n] = _memory(settings, name, shapes[name], {gpu: gpus[gpu] for gpu in own})
             engines[replica] = Engine(own, arguments | share | lmm.engine)
 
-    scene_tokens = shapes[reward].frame_tokens(settings.reward_pixels) + _REWARD_TEXT_TOKENS
-    video_tokens = (settings.shortlist or _SCENES_WITHOUT_SHORTLIST) * scene_tokens
-    least_kv_tokens = min(tokens for (name, _), tokens in kv_tokens.items() if name == reward)
+    if reward in lmms:
+        shortlist, replicas = settings.shortlist, lmms[reward].replicas
+        scene_tokens = shapes[reward].frame_tokens(settings.reward_pixels) + _REWARD_TEXT_TOKENS
+        video_tokens = (shortlist or _SCENES_WITHOUT_SHORTLIST) * scene_tokens
+        least_kv_tokens = min(tokens for (name, _), tokens in kv_tokens.items() if name == reward)
+        # Half of the cache, since answers and the questions' own tokens pass through it too.
+        videos_at_once = max(least_kv_tokens // 2 // video_tokens, 1)
+    else:  # each scene would be paid for, in every question
+        shortlist = settings.shortlist if "shortlist" in settings.model_fields_set else _REMOTE_SHORTLIST
+        replicas, videos_at_once = 1, _CONCURRENCY
     profile = Profile(
         weights=weights_for(settings),
+        endpoints=settings.endpoints(),
         replicas={name: lmm.replicas for name, lmm in lmms.items()},
         classifier="classifier" if settings.classifier else "lmm",
         reward=reward,
@@ -88,13 +100,12 @@ def make_plan(settings: SettingsFile, shapes: Mapping[str, Shape], gpus: Sequenc
         answer_pixels=settings.frame_pixels,
         paper_answer_pixels=settings.frame_pixels,
         reward_pixels=settings.reward_pixels,
-        shortlist=settings.shortlist,
+        shortlist=shortlist,
         rewards_in_flight=32,
         paper_rewards_in_flight=32,
-        # Half of the cache, since answers and the questions' own tokens pass through it too.
-        videos_at_once=max(least_kv_tokens // 2 // video_tokens, 1),
-        concurrency=16 * lmms[reward].replicas,
-        max_requests=max(32 * lmms[reward].replicas, 256),
+        videos_at_once=videos_at_once,
+        concurrency=_CONCURRENCY * replicas,
+        max_requests=max(2 * _CONCURRENCY * replicas, 256),
         decode_gpus=tuple(settings.gpus_of_encoders()),
     )
     return Plan(settings, profile, engines if settings.lmm_runtime == "vllm" else {}, gpus)
@@ -106,7 +117,7 @@ def _context_tokens(lmm: LmmSettings, shape: Shape) -> int:
 
 def _max_frames(settings: SettingsFile, shape: Shape) -> int:
     frame_tokens = shape.frame_tokens(settings.frame_pixels) + _LABEL_TOKENS
-    context_tokens = _context_tokens(settings.lmm, shape)
+    context_tokens = _context_tokens(settings.lmms()["lmm"], shape)
     most = (context_tokens - _TEXT_TOKENS) // frame_tokens
     if settings.frames > most:
         needed = settings.frames * frame_tokens + _TEXT_TOKENS

@@ -6,14 +6,19 @@ from digvideo_server.models.weights import MULTILINGUAL, READER, Weights, in_int
 
 
 def local_profile(settings: SettingsFile) -> Profile:
+    endpoints = settings.endpoints()
+    reader = {} if "lmm" in endpoints else {"reader": READER}
+    classifier = "classifier" if settings.classifier else "lmm"
     return Profile(
         weights=settings.weights(
             dinov2=Weights(kind="dinov2", repo="facebook/dinov2-small", precision="int8", side=126),
             **in_int8("siglip_image", *MULTILINGUAL),
-            reader=READER,
+            **reader,
         ),
+        endpoints=endpoints,
+        classifier=classifier,
         reward="reward" if settings.reward else "lmm",
-        llm_settles_unclear=False,
+        llm_settles_unclear=classifier in endpoints,
         reward_sees_options=False,  # given a list of answers, SmolVLM2 says Yes to every frame
         weighs_similarity=True,
         lines=12,

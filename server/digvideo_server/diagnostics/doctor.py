@@ -94,7 +94,7 @@ async def _answers(chat: ChatModel, with_picture: bool) -> tuple[bool, str]:
     pictures = [Picture(file.getvalue())] * with_picture
     text, choice = await answer(chat, question, [0.0] * with_picture, pictures, max_tokens=1)
     await in_one_pass(chat, asked)  # which needs probabilities, as rewards do
-    return choice == 1, f"{asked} {text}"
+    return choice == 1, f"{asked} {text} ({await chat.describe()})"
 
 
 async def _timed(name: str, probe: Probe) -> Check:

@@ -20,6 +20,7 @@ from digvideo_server.library.videos import StoredVideo
 from digvideo_server.method import chapters, passages, wording
 from digvideo_server.models import reader
 from digvideo_server.models.chat import Picture, prompt
+from digvideo_server.models.remote.endpoint import Endpoint
 from digvideo_server.models.sentences import write_sentences
 from digvideo_server.models.weights import Weights
 
@@ -30,7 +31,7 @@ _OWN_WORDS = 0.2  # of a title, which must be said in its chapter
 class ChapterTrack(Track[Chapters]):
     text: TextTrack
     speech: SpeechTrack
-    captioner: Weights
+    captioner: Weights | Endpoint
     reader: Weights | None  # or else the captioner reads
 
     def modules(self) -> list[ModuleType]:

@@ -25,7 +25,7 @@ async def answer(
             on_token(news)
 
     if not question.options:
-        return (await chat.write(asked, max_tokens, send_news)).strip(), None
+        return (await chat.write(asked, max_tokens, send_news)).text.strip(), None
     choice = await chat.pick(asked, ascii_uppercase[: len(question.options)])
     send_news(question.options[choice])
     return question.options[choice], choice

@@ -30,9 +30,17 @@ class Prompt(NamedTuple):
     opening: str = ""  # what the reply has said so far
 
 
+class Written(NamedTuple):
+    text: str
+    ran_out: bool  # of tokens, before its end
+
+
 class ChatModel(Protocol):
     name: str
     takes_previews: bool  # whether a small picture serves as well as a large one, below full detail
+
+    async def describe(self) -> str:
+        """For `doctor`."""
 
     async def write(
         self,
@@ -41,7 +49,7 @@ class ChatModel(Protocol):
         on_text: Callable[[str], None] = ...,
         stop: Sequence[str] = ...,
         on_chance: Callable[[float], None] | None = ...,
-    ) -> str:
+    ) -> Written:
         """Free text. `on_text` gets all of it so far, each time that it grows, and then `on_chance` gets the
         probability of each new token. Either may raise to stop it.
         """

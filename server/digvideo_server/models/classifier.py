@@ -19,7 +19,7 @@ _VERDICTS: tuple[QueryType, ...] = ("global", "localized")
 
 async def by_reasoning(chat: ChatModel, question: str) -> QueryType:
     asked = prompt("classify_by_reasoning", question=question)
-    reasoning = await chat.write(asked, _REASONING_TOKENS)
+    reasoning, _ = await chat.write(asked, _REASONING_TOKENS)
     return _VERDICTS[await chat.pick(Prompt(asked.parts, f"{reasoning}\nVerdict:"), _VERDICTS)]
 
 

@@ -3,11 +3,13 @@
 from pydantic import Field
 
 from digvideo_server.core.frozen import Frozen
+from digvideo_server.models.remote.endpoint import Endpoint
 from digvideo_server.models.weights import Weights
 
 
 class Profile(Frozen):
     weights: dict[str, Weights]  # by Triton model
+    endpoints: dict[str, Endpoint] = Field({})  # the chat models that other servers run
     replicas: dict[str, int] = Field({})
     # Each role names a chat model.
     classifier: str = "lmm"
@@ -40,7 +42,8 @@ class Profile(Frozen):
         return sorted({self.classifier, self.reward, self.answer})
 
     def replicas_of(self, model: str) -> list[str]:
-        return replica_names(model, self.replicas.get(model, 1))
+        """The Triton models that run it."""
+        return [] if model in self.endpoints else replica_names(model, self.replicas.get(model, 1))
 
 
 def replica_names(model: str, count: int) -> list[str]:

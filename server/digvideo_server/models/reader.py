@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 from string import ascii_uppercase
 
 from digvideo.wire.replies import Evidence
+from digvideo.wire.requests import Turn
 from digvideo_server.method.clues import is_foreign
 from digvideo_server.models.chat import ChatModel, Prompt, chance_of_yes, prompt
 from digvideo_server.models.sentences import write_sentences
 
 _SUMMARY_SENTENCES, _TITLE_SENTENCES = 3, 8
-_TITLE_TOKENS = 32
+_TITLE_TOKENS, _ADDED_TOKENS = 32, 48
 # The scripts of South and South-East Asia take it several tokens a letter, and it cannot write them.
 _BYTE_BY_BYTE = re.compile(r"[\u0900-\u17ff]")
 _ASIDE = re.compile(r" \([^()]*\)")  # where it adds what it knows from elsewhere
@@ -51,7 +52,13 @@ async def title(chat: ChatModel, said: Sequence[str]) -> str:
 
 
 async def in_english(chat: ChatModel, question: str) -> str:
-    return (await chat.write(prompt("translate", question=question), len(question.encode()))).strip()
+    return (await chat.write(prompt("translate", question=question), len(question.encode()))).text.strip()
+
+
+async def stand_alone(chat: ChatModel, turns: Sequence[Turn], question: str) -> str:
+    asked = prompt("stand_alone", turns=turns, question=question)
+    written = await chat.write(asked, len(question.encode()) + _ADDED_TOKENS)
+    return written.text.strip().partition("\n")[0].strip('" ') or question
 
 
 async def support(chat: ChatModel, lines: Sequence[Evidence], claim: str) -> float:

@@ -27,5 +27,5 @@ async def reward(
 async def _describe_then_score(chat: ChatModel, asked: Prompt) -> float:
     # A small model keeps to no format, so we write the labels and it may write only a score.
     # The second call finds the first one's tokens in the prefix cache.
-    description = await chat.write(Prompt(asked.parts, "Description:"), _DESCRIPTION_TOKENS, stop=["\n"])
+    description, _ = await chat.write(Prompt(asked.parts, "Description:"), _DESCRIPTION_TOKENS, stop=["\n"])
     return await chat.pick(Prompt(asked.parts, f"Description:{description}\nScore:"), _SCORES)

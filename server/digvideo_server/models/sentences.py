@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from digvideo_server.core.telemetry import trace
 from digvideo_server.method import wording
 from digvideo_server.models.chat import ChatModel, Prompt
 
@@ -45,9 +44,9 @@ async def write_sentences(
             raise _Enough
 
     with suppress(_Enough):
-        before = trace().usage["generated_tokens"]
-        text = await chat.write(prompt, max_tokens, on_text, on_chance=on_chance if least_chance else None)
+        text, ran_out = await chat.write(
+            prompt, max_tokens, on_text, on_chance=on_chance if least_chance else None
+        )
         if rest := text.strip().removeprefix("".join(kept)):
-            ran_out = trace().usage["generated_tokens"] - before >= max_tokens
             keep(rest + CUT_SHORT * (ran_out and not wording.whole_sentences(f"{rest} ")))
     return "".join(kept)

@@ -16,6 +16,7 @@ from digvideo_server.models.chat import ChatModel
 from digvideo_server.models.local.chat import LocalChat
 from digvideo_server.models.pieces import Pieces, Text
 from digvideo_server.models.profile import Profile
+from digvideo_server.models.remote.chat import RemoteChat
 from digvideo_server.models.tensors import Infer
 from digvideo_server.models.vllm_chat import VllmChat
 from digvideo_server.models.weights import MULTILINGUAL
@@ -78,5 +79,7 @@ class Models:
         return np.array([encoded.ids for encoded in self.tokenizer(model).encode_batch(texts)])
 
     def _replicas(self, model: str) -> list[ChatModel]:
+        if endpoint := self.profile.endpoints.get(model):
+            return [RemoteChat(model, endpoint)]
         kind = CHAT_MODELS[self.profile.weights[model].kind]
         return [kind(self.infer, name, self.folder(model)) for name in self.profile.replicas_of(model)]

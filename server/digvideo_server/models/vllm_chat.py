@@ -14,7 +14,7 @@ from PIL import Image
 from digvideo.wire.errors import ServerError
 from digvideo_server.core import telemetry
 from digvideo_server.models import token_stream
-from digvideo_server.models.chat import Picture, Prompt
+from digvideo_server.models.chat import Picture, Prompt, Written
 from digvideo_server.models.chat_template import ChatTemplate
 from digvideo_server.models.tensors import Infer, tensor, text
 
@@ -28,6 +28,9 @@ class VllmChat:
     def __init__(self, infer: Infer, name: str, folder: Path) -> None:
         self._infer, self.name, self._template = infer, name, _template_in(folder)
 
+    async def describe(self) -> str:
+        return "rewards by logprobs"
+
     async def write(
         self,
         prompt: Prompt,
@@ -35,7 +38,7 @@ class VllmChat:
         on_text: Callable[[str], None] = lambda _: None,
         stop: Sequence[str] = (),
         on_chance: Callable[[float], None] | None = None,
-    ) -> str:
+    ) -> Written:
         written, read_tokens, written_tokens = "", 0, 0
 
         def add(response: dict[str, Any]) -> None:
@@ -56,7 +59,7 @@ class VllmChat:
             await token_stream.generate(self.name, inputs, add)
         finally:
             _count(inputs, read_tokens, written_tokens)
-        return written
+        return Written(written, written_tokens >= max_tokens)
 
     async def pick(self, prompt: Prompt, choices: Sequence[str]) -> int:
         """The model is asked for one token wherever the choices part.

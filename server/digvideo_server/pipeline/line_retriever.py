@@ -9,7 +9,7 @@ import numpy as np
 
 from digvideo_server.core.telemetry import timed
 from digvideo_server.indexing.lines import Lines
-from digvideo_server.indexing.track import Track
+from digvideo_server.indexing.track import Track, load_or_make
 from digvideo_server.method import chapters, passages
 from digvideo_server.method.clues import asks_for_a_summary, is_english
 from digvideo_server.method.passages import Passage
@@ -70,8 +70,12 @@ class Overview(LineRetriever):
     """For a global question: what is most typical of each part of the video."""
 
     parts: int
+    if_silent: Track[Lines] | None = None
 
     async def retrieve(self, inquiry: Inquiry, track: Lines) -> Hits:
+        if self.if_silent and not track.lines:
+            with timed("index"):
+                track = await load_or_make(self.if_silent, inquiry.video, inquiry.models, inquiry.report)
         question = (
             await inquiry.readable() if inquiry.models.profile.has_reader else inquiry.question.question
         )

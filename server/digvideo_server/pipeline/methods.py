@@ -12,6 +12,7 @@ from digvideo_server.indexing.chapters import ChapterTrack
 from digvideo_server.indexing.even_parts import EvenParts
 from digvideo_server.indexing.scenes import SceneTrack
 from digvideo_server.indexing.screen_text import TextTrack
+from digvideo_server.indexing.skim import Skim
 from digvideo_server.indexing.speech import SpeechTrack
 from digvideo_server.method.baselines import AKS_FPS, QFRAME_CANDIDATES
 from digvideo_server.method.reward import PAPER_REWARD_PIXELS
@@ -43,9 +44,12 @@ def recipe_for(
 
 
 def _of_the_whole(recipe: Recipe, profile: Profile) -> Recipe:
-    """On-screen text needs the scenes, so it is used only where speech is not."""
+    """All of the on-screen text would need the scenes, so beside speech it is only skimmed."""
     name = next((name for name in ("speech", "text") if name in recipe.retrievers), None)
-    overview = {name: Overview(recipe.retrievers[name].track, profile.overview_lines)} if name else {}
+    skim = (
+        Skim(sentence=profile.weights["sentence"]) if {"speech", "text"} <= recipe.retrievers.keys() else None
+    )
+    overview = {name: Overview(recipe.retrievers[name].track, profile.overview_lines, skim)} if name else {}
     sampler = partial(with_lines, sampler=samplers.evenly, most_lines=profile.overview_lines)
     return replace(recipe, retrievers=overview, sampler=sampler)
 
@@ -74,8 +78,12 @@ def text_track(profile: Profile) -> TextTrack:
 
 
 def chapter_track(profile: Profile) -> ChapterTrack:
-    models = {"captioner": profile.weights[profile.answer], "reader": profile.weights.get("reader")}
-    return ChapterTrack(text=text_track(profile), speech=speech_track(profile), **models)
+    return ChapterTrack(
+        text=text_track(profile),
+        speech=speech_track(profile),
+        captioner=profile.endpoints.get(profile.answer) or profile.weights[profile.answer],
+        reader=profile.weights.get("reader"),
+    )
 
 
 def _paper(settings: Settings, profile: Profile) -> Recipe:

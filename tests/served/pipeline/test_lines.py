@@ -93,6 +93,12 @@ def test_a_summary_and_a_title_are_written_from_what_is_said(client, photos, tmp
     assert ("bread" in chapter.title.lower(), chapter.title + "." in said) == (True, False)
 
 
+def test_a_silent_deck_is_summed_up_from_its_slides(client, deck):
+    result = client.ask(deck, "Summarise the video.")
+    assert ("jars" in result.answer, result.usage.frames) == (True, 0)
+    assert [one.text for one in result.citations] == SLIDES
+
+
 def test_a_script_that_the_reader_lacks_is_quoted(client, photos, tmp_path):
     photos.write_video(path := tmp_path / "hindi.mp4", [("moon", 5)])
     (tmp_path / "hindi.srt").write_text(f"1\n0:0:1 --> 0:0:3\n{(said := 'बैठक जयपुर में होगी।')}\n", "utf-8")

@@ -36,8 +36,8 @@ def test_the_papers_classifier_reasons_and_its_verdict_follows_from_that(models_
     """A small model's own reasoning is noise, so once it has been written it is swapped for a clear one."""
 
     async def write(*call, real=VllmChat.write):
-        written.append(await real(*call))
-        return f" The question is {verdict}."
+        written.append((await real(*call)).text)
+        return f" The question is {verdict}.", False
 
     written = []
     monkeypatch.setattr(VllmChat, "write", write)

@@ -48,7 +48,11 @@ def prepare(launch: Launch, folder: Path) -> Config:
 def _plan(settings: SettingsFile, cache: Path) -> a100.Plan:
     gpus = find_gpus() if a100.gpus_in(settings) else []
     a100.check_gpus(settings, gpus)
-    if settings.lmm_runtime == "vllm" and not (settings.vllm_backend / "model.py").is_file():
+    if (
+        settings.lmm_runtime == "vllm"
+        and settings.lmms()
+        and not (settings.vllm_backend / "model.py").is_file()
+    ):
         raise ServerUnavailable(
             f"there is no vLLM backend in {settings.vllm_backend}; run the a100 profile in its Docker image"
         )
