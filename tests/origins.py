@@ -7,10 +7,11 @@ import subprocess
 import threading
 from contextlib import ExitStack, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs, urlsplit
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import parse_qs, quote, urlsplit
 
 import httpx2
-import obstore
 
 from programs import need
 from serving import wait_until
@@ -79,45 +80,44 @@ def serving_site(tls=None):
             site.shutdown()
 
 
+class S3(NamedTuple):
+    config: dict[str, str]  # as obstore takes it
+    filer: str
+
+    def put(self, path, content):
+        """By the filer, which keeps a small file itself. A new cluster gives out no volume for 15 s."""
+        httpx2.put(f"{self.filer}/buckets/{quote(path)}", content=content, trust_env=False).raise_for_status()
+
+
 @contextmanager
 def serving_s3(folder):
-    """SeaweedFS with the buckets `videos` and `public`. Gives the variables that reach it."""
-    owner = {
-        "name": "owner",
-        "credentials": [{"accessKey": "owner", "secretKey": SECRET}],
-        "actions": ["Admin"],
-    }
-    identities = [owner, {"name": "anonymous", "actions": ["Read:public"]}]
+    """SeaweedFS. Anyone may read the bucket `public`."""
+    key = {"accessKey": "owner", "secretKey": SECRET}
+    identities = [{"name": "owner", "credentials": [key], "actions": ["Admin"]}]
+    identities += [{"name": "anonymous", "actions": ["Read:public"]}]
     (folder / "s3.json").write_text(json.dumps({"identities": identities}))
-    with ExitStack() as probes:
-        ports = {
-            f"{part}.port{kind}": probes.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[
-                1
-            ]
-            for part in ("master", "volume", "filer", "s3")
-            for kind in ("", ".grpc")
-        }
+    with ExitStack() as stack:
+        names = [f"{part}.port{kind}" for part in ("master", "filer", "s3") for kind in ("", ".grpc")]
+        probes = {name: stack.enter_context(socket.create_server(("127.0.0.1", 0))) for name in names}
+        ports = {name: probe.getsockname()[1] for name, probe in probes.items()}
     flags = ports | {"ip": "127.0.0.1", "ip.bind": "127.0.0.1", "master.telemetry": "false", "dir": "."}
-    flags |= {"s3": "true", "s3.config": "s3.json", "s3.port.iceberg": 0, "master.volumeSizeLimitMB": 16}
-    flags |= {"volume.max": 32, "master.raftHashicorp": "true", "master.electionTimeout": "1s"}
-    flags |= {"s3.localSocket": "s3.sock", "filer.localSocket": "filer.sock"}
+    flags |= {"volume": "false", "filer.saveToFilerLimit": 10**6, "filer.localSocket": "filer.sock"}
+    flags |= {"s3": "true", "s3.config": "s3.json", "s3.port.iceberg": 0, "s3.localSocket": "s3.sock"}
+    flags |= {"master.raftHashicorp": "true"}  # which elects itself in a second
     command = [need("weed"), "server", *(f"-{name}={value}" for name, value in flags.items())]
-    endpoint = f"http://127.0.0.1:{ports['s3.port']}"
-    config = {"endpoint": endpoint, "access_key_id": "owner", "secret_access_key": SECRET}
+    endpoint, filer = (f"http://127.0.0.1:{ports[name]}" for name in ("s3.port", "filer.port"))
 
     def is_ready():
         assert weed.poll() is None, (folder / "log").read_text()
-        with suppress(httpx2.TransportError):
-            return httpx2.get(endpoint, trust_env=False)
+        with suppress(ConnectionError), socket.create_connection(("127.0.0.1", ports["s3.port"])):
+            return True
 
     with (folder / "log").open("w") as log, subprocess.Popen(command, cwd=folder, stderr=log) as weed:
         try:
             wait_until(is_ready)
-            yield (
-                {f"AWS_{name.upper()}": value for name, value in config.items()},
-                lambda bucket: obstore.store.S3Store(
-                    bucket, config=config, client_options={"allow_http": True}
-                ),
-            )
+            yield S3({"endpoint": endpoint, "access_key_id": "owner", "secret_access_key": SECRET}, filer)
         finally:
             weed.kill()
+            for port in ports.values():
+                for socket_file in Path("/tmp").glob(f"seaweedfs-*-grpc-{port}.sock"):
+                    socket_file.unlink()

@@ -306,17 +306,17 @@ def s3_server(tmp_path_factory):
 
 
 @pytest.fixture
-def bucket(s3_server, site, monkeypatch):
-    variables, bucket = s3_server
-    for name, value in (variables | {"AWS_METADATA_ENDPOINT": site.address}).items():
-        monkeypatch.setenv(name, value)
-    return bucket
+def s3(s3_server, site, monkeypatch):
+    """With no key, obstore asks a cloud's metadata service for one. Here that is the test's own site."""
+    for name, value in (s3_server.config | {"metadata_endpoint": site.address}).items():
+        monkeypatch.setenv(f"AWS_{name.upper()}", value)
+    return s3_server
 
 
-def test_an_object_in_s3_is_fetched_once_and_again_when_it_changes(bucket, upload, clips):
+def test_an_object_in_s3_is_fetched_once_and_again_when_it_changes(s3, upload, clips):
     key, steps = "talks/café 100% #1+2.mp4", []
     for content, video_id in clips:
-        bucket("videos").put(key, content)
+        s3.put(f"videos/{key}", content)
         for _ in range(2):
             assert upload(f"s3://videos/{key}", on_progress=steps.append).video_id == video_id
     assert [step.stage for step in steps].count("download") == 2
@@ -324,8 +324,9 @@ def test_an_object_in_s3_is_fetched_once_and_again_when_it_changes(bucket, uploa
         upload("s3://videos/missing.mp4")
 
 
-def test_a_presigned_address_works_until_it_expires(bucket, upload, clips):
-    (videos := bucket("videos")).put("presigned.mp4", clips[0][0])
+def test_a_presigned_address_works_until_it_expires(s3, upload, clips):
+    s3.put("videos/presigned.mp4", clips[0][0])
+    videos = obstore.store.S3Store("videos")
     lasting, brief = (obstore.sign(videos, "GET", "presigned.mp4", timedelta(seconds=s)) for s in (600, 1))
     assert upload(lasting, **GUARDED).video_id == clips[0][1]
     with pytest.raises(VideoNotFound, match="403"):
@@ -335,9 +336,9 @@ def test_a_presigned_address_works_until_it_expires(bucket, upload, clips):
         upload(brief, **GUARDED)
 
 
-def test_credentials_are_lent_only_for_what_fetch_from_lists(bucket, upload, clips):
+def test_credentials_are_lent_only_for_what_fetch_from_lists(s3, upload, clips):
     for key in ("open/a.mp4", "open-not/a.mp4"):
-        bucket("videos").put(key, clips[0][0])
+        s3.put(f"videos/{key}", clips[0][0])
     lending = {"local_paths": False, "fetch_from": ["s3://videos/open"]}
     assert upload("s3://videos/open/a.mp4", **lending).video_id == clips[0][1]
     for key, arguments in [("open/a.mp4", GUARDED), ("open-not/a.mp4", lending)]:
@@ -347,8 +348,8 @@ def test_credentials_are_lent_only_for_what_fetch_from_lists(bucket, upload, cli
         upload("s3://videos/open/%2e%2e/open-not/a.mp4", **lending)
 
 
-def test_without_credentials_only_a_public_bucket_is_read(bucket, upload, clips, monkeypatch):
-    bucket("public").put("a.mp4", clips[1][0])
+def test_without_credentials_only_a_public_bucket_is_read(s3, upload, clips, monkeypatch):
+    s3.put("public/a.mp4", clips[1][0])
     monkeypatch.delenv("AWS_ACCESS_KEY_ID")
     monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
     with pytest.raises(VideoNotFound, match="AWS_SKIP_SIGNATURE"):
