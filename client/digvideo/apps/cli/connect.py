@@ -44,7 +44,7 @@ def find_server(
 ) -> Iterator[tuple[str, Literal[False] | None]]:
     """The named server, or this user's on the default port, or else a private one; and a client's `tls`.
 
-    A private server reads `files` where they lie. With `store_only` it loads no model.
+    A private server reads `files`, which may be folders, where they lie. With `store_only` it loads no model.
     """
     if address or _own_server_is_ready():
         yield address or DEFAULT_ADDRESS, None
@@ -54,7 +54,7 @@ def find_server(
         print(f"Starting a private server; {advice}", file=sys.stderr)
     elif sys.stderr.isatty():
         print("No server is running; starting one for this command", file=sys.stderr)
-    media = [printable(file.resolve()) for file in files if os.path.isfile(file)]  # noqa: PTH113
+    media = [printable(file.resolve()) for file in files if os.path.exists(file)]  # noqa: PTH110
     with local_server(media=media, store_only=store_only) as server:
         yield server.address, False
 

@@ -1,0 +1,1 @@
+"""`digvideo mcp`: the SDK as tools for an agent."""
