@@ -8,8 +8,10 @@ from typer import Option, Typer
 from digvideo.apps.cli import options as o
 from digvideo.apps.cli.setting_options import takes_settings
 lazy from digvideo.apps.cli.connect import connect
+lazy from digvideo.apps.cli.conversation import ConversationFile
 lazy from digvideo.apps.cli.display import ProgressBars, describe_selection, print_as_written
 lazy from digvideo.sdk.client import Client
+lazy from digvideo.sdk.local_files import names_id
 lazy from digvideo.wire.replies import Selection
 lazy from digvideo.wire.requests import Question
 
@@ -22,6 +24,12 @@ def ask(
     video: o.Video,
     question: o.Question,
     options: o.Options = None,
+    conversation: Annotated[
+        Path | None,
+        Option(
+            dir_okay=False, metavar="FILE", help="Follow on from the turns in this file, and add this one."
+        ),
+    ] = None,
     report: o.Report = None,
     timeout_s: o.Timeout = None,
     server: o.Server = None,
@@ -30,7 +38,11 @@ def ask(
 ) -> None:
     """Answer a question about a video."""
     Question.checked({"question": question, "options": options or ()})  # before a server is started for it
+    earlier = ConversationFile(conversation) if conversation else None
     with connect(server, video, bars := ProgressBars()) as client:
+        if earlier:
+            video = video if names_id(video) else client.upload(video, timeout_s=timeout_s).video_id
+            settings["history"] = earlier.history(video)
         if as_json:
             result = client.ask(video, question, options, timeout_s=timeout_s, **settings)
         else:
@@ -38,6 +50,8 @@ def ask(
             result = print_as_written(events, bars)
         bars.close()
         print(result.model_dump_json() if as_json else "\n" + describe_selection(result))
+        if earlier:
+            earlier.append(result)
         _write_report(client, result, report)
 
 
