@@ -1,49 +1,38 @@
-"""What a client asks of the launcher that it starts."""
+"""How a server is started, and the rules that all of its ports keep, whichever process holds them."""
 
 import os
 import re
-from collections.abc import Sequence
+import secrets
+import socket
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Self
+from urllib.parse import urlsplit
 
 from pydantic import Field, model_validator
 
-from digvideo.wire.errors import InvalidRequest
+from digvideo.wire.errors import InvalidRequest, ServerUnavailable
 from digvideo.wire.keys import find_key
 from digvideo.wire.names import DRAIN_S, KEY_VARIABLE, LOOPBACK, ProfileName
 from digvideo.wire.requests import Request
 
 
-class Launch(Request):
-    """What the launcher is asked to start. A port of 0 is any free one, and None is none."""
+class Listening(Request):
+    """Where ports listen, and on what terms."""
 
-    profile: ProfileName = "local"
-    settings: Path | None = None
     host: IPv4Address = IPv4Address(LOOPBACK)
     allow_no_key: bool = False
     drain_s: float = DRAIN_S
-    max_requests: int | None = Field(None, ge=1, le=4096)  # None leaves it to the profile
-    quota_gb: float | None = Field(None, gt=0)
     tls_cert: Path | None = None
     tls_key: Path | None = None
     tls_client_ca: Path | None = None
-    grpc_port: int | None = None  # with none, gRPC is on a Unix socket that only its owner can reach
-    http_port: int | None = None
-    metrics_port: int | None = None
-    data_dir: Path | None = None
-    media: Sequence[Path] = ()  # files and folders that the server reads where they lie
-    store_only: bool = False  # no neural model: enough to upload, list and remove
-    private: bool = True  # logs to a file, and stops at once rather than finishing its requests
-    log: Path | None = None
 
     @model_validator(mode="after")
     def _tls_is_whole(self) -> Self:
-        files = self.tls_cert, self.tls_key, self.tls_client_ca
-        if any(files) and not (self.tls_cert and self.tls_key):
+        if (self.tls_cert or self.tls_key or self.tls_client_ca) and not (self.tls_cert and self.tls_key):
             raise ValueError("TLS needs both --tls-cert and --tls-key")
-        if self.grpc_port is None and (any(files) or not self.host.is_loopback):
-            raise ValueError("TLS and a host need a grpc_port")
         return self
 
     def key(self) -> str | None:
@@ -56,3 +45,71 @@ class Launch(Request):
         if not (key or self.host.is_loopback or self.allow_no_key):
             raise InvalidRequest(f"listening on {self.host} needs a key; set {KEY_VARIABLE}")
         return key
+
+
+class Launch(Listening):
+    """What the launcher is asked to start. A port of 0 is any free one, and None is none."""
+
+    profile: ProfileName = "local"
+    settings: Path | None = None
+    max_requests: int | None = Field(None, ge=1, le=4096)  # None leaves it to the profile
+    quota_gb: float | None = Field(None, gt=0)
+    grpc_port: int | None = None  # with none, gRPC is on a Unix socket that only its owner can reach
+    http_port: int | None = None
+    metrics_port: int | None = None
+    data_dir: Path | None = None
+    media: Sequence[Path] = ()  # files and folders that the server reads where they lie
+    store_only: bool = False  # no neural model: enough to upload, list and remove
+    private: bool = True  # logs to a file, and stops at once rather than finishing its requests
+    log: Path | None = None
+
+    @model_validator(mode="after")
+    def _has_a_port(self) -> Self:
+        if self.grpc_port is None and (self.tls_cert or not self.host.is_loopback):
+            raise ValueError("TLS and a host need a grpc_port")
+        return self
+
+
+@dataclass
+class Policy:
+    """Whom a port lets in, and whether it still takes requests."""
+
+    key: str | None = field(repr=False)
+    draining: bool = False
+
+    def admits(self, given: str | None) -> bool:
+        return not self.key or secrets.compare_digest(self.key.encode(), (given or "").encode())
+
+    def objection(self, headers: Mapping[str, str], own_address: str) -> str | None:
+        """To an HTTP request in which a web page may be using a browser as its way in."""
+        if _from_another_origin(headers):
+            return "requests from a page on another origin are refused"
+        if not (self.key or _names_us(headers.get("host"), own_address)):
+            return f"the Host must be localhost, unless {KEY_VARIABLE} is set"
+        return None
+
+
+def reserve(holder: socket.socket, host: str, port: int) -> socket.socket:
+    """Bound but not listening: probes find nothing yet, and nothing gets the port by chance."""
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        holder.bind((host, port))
+    except OSError as error:
+        raise ServerUnavailable(f"cannot listen on port {port}: {error.strerror}") from error
+    return holder
+
+
+def _from_another_origin(headers: Mapping[str, str]) -> bool:
+    """Only browsers send these headers, and a page cannot change them. Older ones send only the second."""
+    if site := headers.get("sec-fetch-site"):
+        return site not in ("same-origin", "none")
+    return "origin" in headers and headers["origin"].partition("://")[2] != headers.get("host")
+
+
+def _names_us(host: str | None, own_address: str) -> bool:
+    """Any other name can be one that a page's owner has pointed at us (DNS rebinding)."""
+    try:
+        name = urlsplit(f"//{host}").hostname
+    except ValueError:
+        return False
+    return host is None or name in ("localhost", LOOPBACK, "::1", "0.0.0.0", own_address)

@@ -27,6 +27,7 @@ class LocalServer(NamedTuple):
     address: str
     process: subprocess.Popen[str]
     log: Path | None
+    folder: Path  # the launcher's own, which only its owner can enter
 
 
 @contextmanager
@@ -53,7 +54,8 @@ def launched(launch: Launch, python: Python) -> Iterator[LocalServer]:
         line = process.stdout.readline().strip() if process.stdout else ""
         if not (ready := line.startswith("ready ")):
             raise from_wire(line) if line else ServerUnavailable("the server's launcher failed")
-        yield LocalServer(line.removeprefix("ready "), process, launch.log)
+        address, folder = json.loads(line.removeprefix("ready "))
+        yield LocalServer(address, process, launch.log, Path(folder))
     finally:
         try:
             if ready and not launch.private:

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import grpc
+from tritonclient.grpc.service_pb2 import ModelStreamInferResponse
 
 from digvideo.wire.errors import ServerUnavailable
-from digvideo.wire.launch import Launch
-from digvideo.wire.names import KEY_METADATA
-from digvideo_server.deploy.gateway.policy import Policy
+from digvideo.wire.launch import Listening, Policy
+from digvideo.wire.names import KEY_METADATA, SHUTTING_DOWN
 
 _Code = grpc.StatusCode
 _TRITON = "/inference.GRPCInferenceService/"
@@ -24,6 +24,8 @@ _READINESS = {
     f"{_TRITON}ModelReady": b"",
     "/grpc.health.v1.Health/Check": b"\x08\x02",
 }
+_TURNED_AWAY = ModelStreamInferResponse(error_message=ServerUnavailable(SHUTTING_DOWN).to_wire())
+_WHILE_DRAINING = _READINESS | {f"{_TRITON}ModelStreamInfer": _TURNED_AWAY.SerializeToString()}
 _OPEN = {*_READINESS, f"{_TRITON}ServerLive"}
 _DESCRIPTIONS = "ServerMetadata", "ModelMetadata", "ModelConfig", "ModelStatistics"
 _KEYED = {_TRITON + name for name in ("ModelInfer", "ModelStreamInfer", *_DESCRIPTIONS)}
@@ -35,13 +37,13 @@ _SERVER_OPTIONS = [
 ]
 
 
-async def start_grpc(address: str, triton: Path, launch: Launch, policy: Policy) -> Any:
+async def start_grpc(address: str, triton: Path, terms: Listening, policy: Policy) -> Any:
     channel = grpc.aio.insecure_channel(f"unix:{triton}", [*_ANY_SIZE, ("grpc.enable_http_proxy", 0)])
     server = grpc.aio.server(handlers=[_Relay(channel, policy)], options=_ANY_SIZE + _SERVER_OPTIONS)
     try:
-        if launch.tls_cert and launch.tls_key:
-            pair = launch.tls_key.read_bytes(), launch.tls_cert.read_bytes()
-            authority = launch.tls_client_ca.read_bytes() if launch.tls_client_ca else None
+        if terms.tls_cert and terms.tls_key:
+            pair = terms.tls_key.read_bytes(), terms.tls_cert.read_bytes()
+            authority = terms.tls_client_ca.read_bytes() if terms.tls_client_ca else None
             server.add_secure_port(address, grpc.ssl_server_credentials([pair], authority, bool(authority)))
         else:
             server.add_insecure_port(address)
@@ -66,8 +68,8 @@ class _Relay(grpc.GenericRpcHandler):  # type: ignore[misc]
             await context.abort(_Code.PERMISSION_DENIED, "this call is restricted: nobody may make it")
         if method in _KEYED and not admitted:
             await context.abort(_Code.UNAUTHENTICATED, _NEEDS_KEY)
-        if method in _READINESS and self._policy.draining:
-            await context.write(_READINESS[method])
+        if method in _WHILE_DRAINING and self._policy.draining:
+            await context.write(_WHILE_DRAINING[method])
             return
         call = self._channel.stream_stream(method)(requests, metadata=tuple(metadata.items()))
         try:

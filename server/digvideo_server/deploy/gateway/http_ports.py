@@ -5,6 +5,7 @@ import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 import aiohttp
@@ -18,9 +19,10 @@ from starlette.routing import Route
 from yarl import URL
 
 from digvideo.wire.errors import ServerUnavailable
-from digvideo.wire.names import KEY_HEADER
+from digvideo.wire.launch import Policy
+from digvideo.wire.names import KEY_HEADER, SHUTTING_DOWN
 from digvideo_server.deploy.gateway.browsers import BrowserGuard
-from digvideo_server.deploy.gateway.policy import Policy
+from digvideo_server.deploy.gateway.web_app import web_metrics
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 _MODELS = "/v2/models/{model}", "/v2/models/{model}/versions/{version}"
@@ -28,14 +30,14 @@ _NOT_PASSED_ON = {"connection", "expect", "host", "keep-alive", "transfer-encodi
 
 
 async def serve_http(
-    sockets: Mapping[str, socket.socket], triton: Mapping[str, Path], policy: Policy
+    sockets: Mapping[str, socket.socket], triton: Mapping[str, Path], web: Path, policy: Policy
 ) -> None:
     """Both mappings are by endpoint: `http`, `metrics`."""
     async with _relay(triton["http"]) as relay, _relay(triton["metrics"]) as relay_metrics:
-        routes = {"http": _api(relay, policy), "metrics": [Route("/metrics", relay_metrics)]}
+        routes = {"http": _api(relay, policy), "metrics": _metrics(relay_metrics, web)}
         async with asyncio.TaskGroup() as servers:
             for name, listener in sockets.items():
-                guard = Middleware(BrowserGuard, any_host=bool(policy.key))
+                guard = Middleware(BrowserGuard, policy)
                 app = Starlette(routes=_health(relay, policy) + routes[name], middleware=[guard])
                 # Clients keep a connection between questions, and do not expect it to close.
                 config = uvicorn.Config(
@@ -54,13 +56,25 @@ def _health(relay: Endpoint, policy: Policy) -> list[Route]:
     ]
 
 
+def _metrics(relay: Endpoint, web: Path) -> list[Route]:
+    async def metrics(request: Request) -> Response:
+        if not isinstance(reply := await relay(request), StreamingResponse):
+            return reply
+        pieces: list[Any] = [piece async for piece in reply.body_iterator]
+        return Response(b"".join(pieces) + await web_metrics(web), reply.status_code, media_type="text/plain")
+
+    return [Route("/metrics", metrics)]
+
+
 def _api(relay: Endpoint, policy: Policy) -> list[Route]:
     async def keyed(request: Request) -> Response:
-        if policy.admits(request.headers.get(KEY_HEADER)):
-            return await relay(request)
-        return JSONResponse(
-            {"error": f"this API is restricted; send the key as the header {KEY_HEADER}"}, 403
-        )
+        if not policy.admits(request.headers.get(KEY_HEADER)):
+            return JSONResponse(
+                {"error": f"this API is restricted; send the key as the header {KEY_HEADER}"}, 403
+            )
+        if policy.draining and request.method == "POST":
+            return _unavailable(SHUTTING_DOWN)
+        return await relay(request)
 
     reads = ["/v2", *(model + part for model in _MODELS for part in ("", "/config", "/stats"))]
     calls = [model + part for model in _MODELS for part in ("/infer", "/generate", "/generate_stream")]
@@ -91,7 +105,7 @@ async def _pass_on(session: aiohttp.ClientSession, request: Request) -> Response
     try:
         reply = await session.request(request.method, url, headers=headers, data=body)
     except aiohttp.ClientError:
-        return JSONResponse({"error": ServerUnavailable("the server did not answer").to_wire()}, 503)
+        return _unavailable("the server did not answer")
 
     async def hang_up() -> None:
         reply.release()
@@ -99,6 +113,10 @@ async def _pass_on(session: aiohttp.ClientSession, request: Request) -> Response
     return StreamingResponse(
         reply.content.iter_any(), reply.status, _passed_on(reply.headers), background=BackgroundTask(hang_up)
     )
+
+
+def _unavailable(why: str) -> Response:
+    return JSONResponse({"error": ServerUnavailable(why).to_wire()}, 503)
 
 
 def _passed_on(headers: Mapping[str, str]) -> dict[str, str]:

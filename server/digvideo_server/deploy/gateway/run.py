@@ -7,17 +7,15 @@ from concurrent.futures import Future
 from contextlib import ExitStack
 from pathlib import Path
 
-from digvideo.wire.errors import ServerUnavailable
-from digvideo.wire.launch import Launch
-from digvideo.wire.names import LOOPBACK
+from digvideo.wire.launch import Launch, Listening, Policy, reserve
+from digvideo.wire.names import INNER_SOCKET, LOOPBACK, WEB_SOCKET
 from digvideo_server.core.run_folder import TRITON_SOCKETS
 from digvideo_server.deploy.gateway.grpc_port import start_grpc
-from digvideo_server.deploy.gateway.policy import Policy
 
 
 class Gateway:
     def __init__(self, launch: Launch, folder: Path, stack: ExitStack) -> None:
-        self._launch, self.policy = launch, Policy(launch.key())
+        self._launch, self._folder, self._policy = launch, folder, Policy(launch.key())
         self._triton = {name: folder / path for name, path in TRITON_SOCKETS.items()}
         host = str(launch.host)
         wanted = {
@@ -26,7 +24,7 @@ class Gateway:
             "metrics": (host, launch.metrics_port),
         }
         self._sockets = {
-            name: _reserve(stack.enter_context(socket.socket()), host, port)
+            name: reserve(stack.enter_context(socket.socket()), host, port)
             for name, (host, port) in wanted.items()
             if port is not None
         }
@@ -44,9 +42,20 @@ class Gateway:
         listening.result()
         return thread
 
+    def drain(self) -> None:
+        """Turn new requests away, and wait for the web application's, each of which can make many calls."""
+        self._policy.draining = True
+        from digvideo_server.deploy.gateway.web_app import drain_web
+
+        asyncio.run(drain_web(self._folder / WEB_SOCKET, self._launch.drain_s))
+
     async def _serve(self, listening: Future[None]) -> None:
         try:
-            server = await start_grpc(self._grpc_address, self._triton["grpc"], self._launch, self.policy)
+            triton, inner = self._triton["grpc"], f"unix:{self._folder / INNER_SOCKET}"
+            servers = [
+                await start_grpc(self._grpc_address, triton, self._launch, self._policy),
+                await start_grpc(inner, triton, Listening(), Policy(self._policy.key)),  # no TLS, no draining
+            ]
             if self._sockets:  # a private server has none, and starts sooner without the import
                 from digvideo_server.deploy.gateway.http_ports import serve_http
             for listener in self._sockets.values():
@@ -56,15 +65,5 @@ class Gateway:
             return
         listening.set_result(None)
         if self._sockets:
-            await serve_http(self._sockets, self._triton, self.policy)
-        await server.wait_for_termination()
-
-
-def _reserve(holder: socket.socket, host: str, port: int) -> socket.socket:
-    """Bound but not listening: probes find nothing yet, and nothing gets the port by chance."""
-    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    try:
-        holder.bind((host, port))
-    except OSError as error:
-        raise ServerUnavailable(f"cannot listen on port {port}: {error.strerror}") from error
-    return holder
+            await serve_http(self._sockets, self._triton, self._folder / WEB_SOCKET, self._policy)
+        await servers[0].wait_for_termination()

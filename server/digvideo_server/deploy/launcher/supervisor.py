@@ -1,5 +1,6 @@
 """Run Triton until told to stop, and leave nothing behind."""
 
+import json
 import resource
 import shutil
 import socket
@@ -57,7 +58,7 @@ def _supervise(launch: Launch, config: Config, folder: Path, gateway: Gateway) -
             stack.callback(shutil.rmtree, new.pop(), ignore_errors=True)
         vital, serving = processes.vital(triton.pid), gateway.open()
         try:
-            print("ready", gateway.address, flush=True)
+            print("ready", json.dumps([gateway.address, str(folder)]), flush=True)
             # Triton does not notice when a model's process or a vLLM engine dies: it stays ready, and
             # requests hang. Stopping is what fails the health check and gets the server restarted.
             with liveness.watching(config, folder, silence_s) as check:
@@ -66,8 +67,7 @@ def _supervise(launch: Launch, config: Config, folder: Path, gateway: Gateway) -
                     time.sleep(0.5)
         except processes.Drain:
             if not launch.private:
-                gateway.policy.draining = True
-                _drain(triton, folder / TICKETS, launch.drain_s)
+                _drain(triton, gateway, folder / TICKETS, launch.drain_s)
             raise
         raise ServerUnavailable(f"the server stopped, perhaps for lack of memory; its log is {log_place}")
 
@@ -83,8 +83,10 @@ def _listens(path: Path) -> bool:
         return probe.connect_ex(str(path)) == 0
 
 
-def _drain(triton: subprocess.Popen[bytes], tickets_dir: Path, limit_s: float) -> None:
-    cancellation.drain(tickets_dir, limit_s)
+def _drain(triton: subprocess.Popen[bytes], gateway: Gateway, tickets_dir: Path, limit_s: float) -> None:
+    deadline = time.monotonic() + limit_s
+    gateway.drain()
+    cancellation.drain(tickets_dir, deadline - time.monotonic())
     triton.terminate()
     with suppress(subprocess.TimeoutExpired):
         triton.wait(_EXIT_S)
