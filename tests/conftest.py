@@ -8,18 +8,15 @@ import os
 import re
 import socket
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import hypothesis
-import numpy as np
 import pytest
-import tritonclient.grpc as triton
-from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
 from digvideo.sdk.runtime.launcher import launched
-from digvideo.wire.errors import from_wire
 from digvideo.wire.launch import Launch
-from serving import SMOLVLM, get
+from serving import SMOLVLM, get, responses_of
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=200, database=None
@@ -120,23 +117,7 @@ def make_video(tmp_path, photos):
 
 @pytest.fixture(scope="session")
 def responses(server):
-    """Calls a model with stock tritonclient, and returns the tensors of each response."""
-
-    def call(model, inputs):
-        tensors = [
-            triton.InferInput(name, array.shape, np_to_triton_dtype(array.dtype)).set_data_from_numpy(array)
-            for name, array in inputs.items()
-        ]
-        results = []
-        with triton.InferenceServerClient(server.address) as stock:
-            stock.start_stream(lambda result, error: results.append(error or result))
-            stock.async_stream_infer(model, tensors)
-        for result in results:
-            if isinstance(result, InferenceServerException):
-                raise from_wire(result.message())
-        return [{o.name: np.array(r.as_numpy(o.name)) for o in r.get_response().outputs} for r in results]
-
-    return call
+    return partial(responses_of, server.address)
 
 
 @pytest.fixture(scope="session")

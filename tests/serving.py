@@ -8,8 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+import tritonclient.grpc as triton
+from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
 import digvideo
+from digvideo.wire.errors import from_wire
 
 DIGVIDEO = Path(sys.executable).with_name("digvideo")
 SMOLVLM = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
@@ -19,6 +22,22 @@ IS_IT_A_CAT = "<|im_start|>User:<image>Is this a cat? Answer Yes or No.<end_of_u
 
 def strings(*values):
     return np.array([value.encode() if isinstance(value, str) else value for value in values], object)
+
+
+def responses_of(address, model, inputs):
+    """Calls a model with stock tritonclient, and returns the tensors of each response."""
+    tensors = [
+        triton.InferInput(name, array.shape, np_to_triton_dtype(array.dtype)).set_data_from_numpy(array)
+        for name, array in inputs.items()
+    ]
+    results = []
+    with triton.InferenceServerClient(address) as stock:
+        stock.start_stream(lambda result, error: results.append(error or result))
+        stock.async_stream_infer(model, tensors)
+    for result in results:
+        if isinstance(result, InferenceServerException):
+            raise from_wire(result.message())
+    return [{o.name: np.array(r.as_numpy(o.name)) for o in r.get_response().outputs} for r in results]
 
 
 def get(port, path, data=None, **headers):

@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+import chat_servers
 import digvideo_server.diagnostics.photos
 from digvideo.sdk.runtime.launcher import Python
 from digvideo.wire.paths import cache_dir
@@ -98,3 +99,14 @@ def demo_frames(act, demo):
     return lambda *times_s: (
         Frames.model_validate_json(act("frames", video_id=demo.video_id, times_s=times_s)).frames
     )
+
+
+@pytest.fixture(scope="session")
+def chat_url(config, tmp_path_factory, free_port):
+    """Of Ollama or, if that is asked for, of llama.cpp's server, whose build is too slow for CI."""
+    if config.profile.weights["lmm"].kind != "lmm":
+        pytest.skip("the weights are those of the local engine")
+    serve = getattr(chat_servers, os.environ.get("DIGVIDEO_TEST_CHAT_SERVER", "ollama"))
+    with serve(config.export_dir("lmm"), folder := tmp_path_factory.mktemp("chat"), free_port()) as url:
+        yield url
+    shutil.rmtree(folder)

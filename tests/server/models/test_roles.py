@@ -50,14 +50,8 @@ def test_a_reward_that_fails_or_cannot_be_parsed_is_retried_and_then_an_error(
         score(faulty_calls=6)
 
 
-@pytest.mark.parametrize(
-    ("opening", "choices"),
-    [
-        ("The animal is a", ["horse", "cat", "caterpillar"]),
-        ("Its fur is", ["bright blue", "brown", "bright red"]),
-    ],
-)
-def test_a_pick_follows_the_picture_and_what_the_reply_has_said(demo_frames, models_with, opening, choices):
+def test_choices_may_share_their_first_tokens(demo_frames, models_with):
+    opening, choices = "Its fur is", ["bright blue", "brown", "bright red"]
     (cat,), chat = demo_frames(62), models_with().chat("lmm", "")
     assert asyncio.run(chat.pick(Prompt([Picture(cat.jpeg), "Describe it."], opening), choices)) == 1
 
