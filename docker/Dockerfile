@@ -31,7 +31,7 @@ COPY --from=mambaorg/micromamba:2 /bin/micromamba /usr/local/bin/
 RUN --mount=target=/source \
     micromamba create --yes --root-prefix /tmp/mamba --prefix /opt/digvideo \
         --channel conda-forge python=3.15 pip \
-    && env -u PIP_CONSTRAINT /opt/digvideo/bin/pip install --no-cache-dir /source \
+    && env -u PIP_CONSTRAINT /opt/digvideo/bin/pip install --no-cache-dir "/source[web,s3]" \
     && ln -s /opt/digvideo/bin/digvideo /usr/local/bin/ \
     && rm -r /tmp/mamba
 
@@ -42,6 +42,7 @@ RUN ! ldd /opt/tritonserver/backends/tensorrt/libtriton_tensorrt.so \
         | grep 'not found' | grep -v -e libcuda.so -e libtritonserver.so -e libonnxruntime \
     && DIGVIDEO_CACHE_DIR=/tmp/check /opt/digvideo/bin/python -m digvideo.sdk.runtime \
         -c "import digvideo_build.engine, digvideo_server.deploy.gateway.http_ports, digvideo_server.deploy.launcher.supervisor" \
+    && /opt/digvideo/bin/python -c "import digvideo.apps.web.serving" \
     && rm -r /tmp/check
 
 RUN useradd --uid 10001 --create-home digvideo && install -d -o digvideo /store /engines /weights
@@ -50,5 +51,5 @@ USER 10001
 # "video" lets the container runtime mount the hardware decoder's library.
 ENV DIGVIDEO_DATA_DIR=/store DIGVIDEO_CACHE_DIR=/engines HF_HOME=/weights VLLM_CACHE_ROOT=/engines/vllm \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility,video
-EXPOSE 8001 8002
+EXPOSE 8001 8002 8080
 CMD ["digvideo", "serve", "--profile", "a100", "--host", "0.0.0.0"]

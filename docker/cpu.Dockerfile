@@ -11,5 +11,5 @@ ENV DIGVIDEO_SERVER_PYTHON=/opt/digvideo/server/bin/python
 RUN useradd --uid 10001 --create-home digvideo && install -d -o digvideo /store /engines /weights
 USER 10001
 ENV DIGVIDEO_DATA_DIR=/store DIGVIDEO_CACHE_DIR=/engines HF_HOME=/weights
-EXPOSE 8001 8002
+EXPOSE 8001 8002 8080
 CMD ["digvideo", "serve", "--host", "0.0.0.0"]

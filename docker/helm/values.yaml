@@ -4,7 +4,7 @@ imagePullSecrets: []
 # Required: a Secret with DIGVIDEO_API_KEY and, for gated models, HF_TOKEN.
 secret: ""
 
-# Optional: a kubernetes.io/tls Secret for gRPC. With `mutual`, clients must be signed by its ca.crt.
+# Optional: a kubernetes.io/tls Secret for gRPC and the HTTP API. With `mutual`, clients must be signed by its ca.crt.
 tls: { secret: "", mutual: false }
 
 # The settings file, as in: --set-file settings=docker/settings/eight-a100.toml --set gpus=8
@@ -22,6 +22,14 @@ tolerations:
 startupMinutes: 60 # the first start downloads weights and builds the engine
 drainSeconds: 600
 extraArgs: [] # for `digvideo serve`, such as --quota-gb=400 or --max-requests=512
+
+# The HTTP API, at RELEASE-web:8080. The server's pods serve it, unless it has an image of its own.
+web:
+  fetchFrom: [] # private places where its callers may name videos, such as 10.0.0.0/8 or s3://bucket/prefix
+  image: "" # docker/web.Dockerfile. With TLS, the Secret needs a ca.crt, and a certificate that names RELEASE too
+  replicas: 2
+  resources:
+    requests: { cpu: 500m, memory: 512Mi }
 
 # All pods share both volumes, so their class must offer ReadWriteMany and file locks.
 # `helm uninstall` keeps them.

@@ -34,20 +34,23 @@ def chart(*arguments):
 
 def serve_options(command):
     """What the real CLI makes of a container's command."""
-    assert command[:2] == ["digvideo", "serve"]
-    serve = typer.main.get_command(app).commands["serve"]
+    assert command[:2] in (["digvideo", "serve"], ["digvideo", "web"])
+    serve = typer.main.get_command(app).commands[command[1]]
     arguments = [
         word for word in command[2:] if not word.startswith("--settings=")
     ]  # a file in the container
     return serve.make_context("serve", arguments).params
 
 
-def test_compose_publishes_on_loopback_and_outlasts_the_drain():
+def test_compose_publishes_on_loopback_and_outlasts_the_drain(monkeypatch):
+    monkeypatch.setenv("DIGVIDEO_SERVER", "gpu1:8001")
     services = json.loads(compose("compose.yaml").stdout)["services"]
-    assert set(services) == {"a100", "cpu"}
-    for service in services.values():
+    assert set(services) == {"a100", "cpu", "web"}
+    for name, service in services.items():
         assert {port["host_ip"] for port in service["ports"]} == {"127.0.0.1"}
-        assert {volume["target"] for volume in service["volumes"]} == {"/store", "/engines", "/weights"}
+        assert ("8080", 8080) in [(port["published"], port["target"]) for port in service["ports"]]
+        kept = {"/cache"} if name == "web" else {"/store", "/engines", "/weights"}
+        assert {volume["target"] for volume in service["volumes"]} == kept
         assert (service["stop_grace_period"], serve_options(service["command"])["drain_s"]) == ("10m30s", 600)
         assert (DOCKER.parent / service["build"]["dockerfile"]).is_file()
 
@@ -57,13 +60,14 @@ def test_compose_publishes_elsewhere_only_with_a_key():
     services = json.loads(compose("compose.yaml", "compose.public.yaml", DIGVIDEO_API_KEY="k" * 16).stdout)[
         "services"
     ]
-    for service in services.values():
-        assert [port["target"] for port in service["ports"] if "host_ip" not in port] == [8001]
+    for name, service in services.items():
+        public = [port["target"] for port in service["ports"] if "host_ip" not in port]
+        assert public == ([8080] if name == "web" else [8001, 8080])
         assert service["environment"]["DIGVIDEO_API_KEY"] == "k" * 16
 
 
 def test_the_chart_passes_lint():
-    linted = run("helm", "lint", "--strict", DOCKER / "helm", *REQUIRED)
+    linted = run("helm", "lint", "--strict", DOCKER / "helm", *REQUIRED, "--set=web.image=web:1")
     assert linted.returncode == 0, linted.stdout
 
 
@@ -104,3 +108,29 @@ def test_with_tls_the_chart_mounts_the_secret_and_can_still_probe_readiness():
     assert (str(options["tls_client_ca"]), options["quota_gb"]) == ("/tls/ca.crt", 5)
     assert {"name": "tls", "secret": {"secretName": "certs"}} in pod["volumes"]
     assert container["readinessProbe"]["httpGet"] == {"port": "metrics", "path": "/v2/health/ready"}
+
+
+def behind_the_web_service(items):
+    """The one deployment's container that it sends to, and the options of that container's command."""
+    service = items["Service", "dv-web"]["spec"]
+    pods = [item["spec"]["template"] for (kind, _), item in items.items() if kind == "Deployment"]
+    (pod,) = [pod for pod in pods if pod["metadata"]["labels"] == service["selector"]]
+    (container,) = pod["spec"]["containers"]
+    options = serve_options(container["args"])
+    assert options["web_port"] == service["ports"][0]["port"]
+    return container, options
+
+
+def test_the_servers_pods_serve_the_http_api():
+    container, options = behind_the_web_service(chart("--set=web.fetchFrom={10.0.0.0/8,s3://videos/in}"))
+    assert (container["name"], list(options["fetch_from"])) == ("digvideo", ["10.0.0.0/8", "s3://videos/in"])
+
+
+def test_with_its_own_image_the_http_api_has_pods_with_no_gpu_and_the_same_key_and_tls():
+    items = chart("--set=web.image=web:1,tls.secret=certs,tls.mutual=true")
+    container, options = behind_the_web_service(items)
+    (server,) = items["Deployment", "dv"]["spec"]["template"]["spec"]["containers"]
+    assert (options["server"], str(options["tls_client_ca"])) == ("dv:8001", "/tls/ca.crt")
+    assert {one["name"] for one in container["env"]} == {f"DIGVIDEO_TLS_{x}" for x in ("CA", "CERT", "KEY")}
+    assert (container["envFrom"], "limits" in container["resources"]) == (server["envFrom"], False)
+    assert serve_options(server["args"])["no_web"]

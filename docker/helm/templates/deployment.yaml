@@ -20,11 +20,7 @@ spec:
         prometheus.io/scrape: "true"
         prometheus.io/port: "8002"
     spec:
-      terminationGracePeriodSeconds: {{ add .Values.drainSeconds 40 }}
-      automountServiceAccountToken: false
-      enableServiceLinks: false
-      securityContext: { runAsNonRoot: true, runAsUser: 10001, fsGroup: 10001, fsGroupChangePolicy: OnRootMismatch }
-      imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
+      {{- include "digvideo.pod" . | nindent 6 }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
       tolerations: {{ toJson .Values.tolerations }}
       containers:
@@ -35,33 +31,22 @@ spec:
             - serve
             - --profile=a100
             - --settings=/settings/settings.toml
-            - --host=0.0.0.0
-            - --drain-s={{ .Values.drainSeconds }}
-            {{- if .Values.tls.secret }}
-            - --tls-cert=/tls/tls.crt
-            - --tls-key=/tls/tls.key
-            {{- end }}
-            {{- if .Values.tls.mutual }}
-            - --tls-client-ca=/tls/ca.crt
-            {{- end }}
+            {{- include "digvideo.listening" . | nindent 12 }}
+            {{- ternary (include "digvideo.webArgs" .) "- --no-web" (empty .Values.web.image) | nindent 12 }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
-          envFrom:
-            - secretRef: { name: {{ required "set secret to a Secret that holds DIGVIDEO_API_KEY" .Values.secret | quote }} }
           ports:
             - { name: grpc, containerPort: 8001 }
             - { name: metrics, containerPort: 8002 }
+            {{- if not .Values.web.image }}
+            - { name: web, containerPort: 8080 }
+            {{- end }}
           resources: {{ toJson (merge (dict "limits" (dict "nvidia.com/gpu" .Values.gpus)) .Values.resources) }}
-          securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: [ALL] } }
-          {{- /* On the metrics port, because a gRPC probe cannot speak TLS. It opens when the models are warm. */}}
+          {{- include "digvideo.container" . | nindent 10 }}
+          {{- /* The port opens when the models are warm. */}}
           startupProbe:
             { httpGet: { port: metrics, path: /v2/health/ready }, periodSeconds: 10, timeoutSeconds: 5, failureThreshold: {{ mul .Values.startupMinutes 6 }} }
-          readinessProbe: { httpGet: { port: metrics, path: /v2/health/ready }, periodSeconds: 5, timeoutSeconds: 5 }
-          livenessProbe: { httpGet: { port: metrics, path: /v2/health/live }, periodSeconds: 20, timeoutSeconds: 10 }
-          lifecycle:
-            preStop:
-              exec: { command: [sleep, "10"] } # until the Service has stopped sending new clients
           volumeMounts:
             - { name: settings, mountPath: /settings, readOnly: true }
             - { name: store, mountPath: /store }
