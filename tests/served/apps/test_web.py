@@ -145,6 +145,13 @@ def test_a_program_for_vllm_sends_an_address_or_base64_and_neither_is_fetched_or
     assert metric("digvideo_requests_total", call="write") == writes
 
 
+def test_a_later_question_goes_on_from_the_earlier_answer(ai, demo):
+    first = chat(ai, user(demo.video_id)).choices[0].message
+    follow_up = {"role": "user", "content": "And what is shown after that?"}
+    later = chat(ai, user(demo.video_id), first, follow_up, max_tokens=1).choices[0].message
+    assert 84 <= later.frames_s[0] < 110  # the coffee is shown until 1:24
+
+
 def test_a_new_video_comes_as_a_file_or_inside_a_file_part(ai, client, make_video):
     def video_of(file):
         settings = {"method": "uniform", "frames": 1}
