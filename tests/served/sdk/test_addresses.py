@@ -237,11 +237,11 @@ def test_a_cancelled_call_hangs_up_and_lets_the_next_one_fetch(site, store, hung
 @pytest.mark.parametrize(
     "host", ["127.0.0.1", "2130706433", "0x7f.1", "[::ffff:127.0.0.1]", "inside.test", "unknown.test"]
 )
-def test_for_others_nothing_is_fetched_from_loopback(site, upload, names, host):
+def test_for_others_nothing_is_fetched_from_loopback(site, upload, names, cache, host):
     names["inside.test"] = ["127.0.0.1"]
     with pytest.raises(InvalidRequest, match="has no public address"):
         upload(f"http://{host}:{site.server_port}/a.mp4", local_paths=False)
-    assert not site.requests
+    assert not (site.requests or [*cache.glob("addresses/*")])
 
 
 def test_what_was_fetched_before_is_refused_all_the_same(site, upload):
@@ -284,6 +284,9 @@ def test_for_its_own_user_a_client_takes_the_proxy(site, upload, names, monkeypa
     monkeypatch.setenv("http_proxy", site.address)
     upload("http://videos.test/a.mp4")
     assert site.requests[0].path == "http://videos.test/a.mp4"
+    monkeypatch.setenv("http_proxy", site.address.replace("http", "gopher"))
+    with pytest.raises(InvalidRequest, match="a proxy variable"):
+        upload("http://videos.test/a.mp4")
 
 
 def test_a_certificate_must_be_for_the_name(upload, names, clips, tmp_path, monkeypatch):

@@ -51,7 +51,7 @@ class NoteFile:
     @asynccontextmanager
     async def locked(self, call: Call) -> AsyncIterator[None]:
         """Against other tasks, threads and processes. Polled, so that a wait can be cancelled or run out."""
-        lock = FileLock(self._path.with_suffix(".lock"), blocking=False)
+        lock = FileLock(path := self._path.with_suffix(".lock"), blocking=False)
         while not lock.is_locked:
             try:
                 lock.acquire()
@@ -60,4 +60,6 @@ class NoteFile:
         try:
             yield
         finally:
+            with suppress(OSError):  # or each address that ever failed would leave a file
+                path.unlink()
             lock.release()

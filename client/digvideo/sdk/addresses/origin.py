@@ -106,7 +106,10 @@ class Origin:
         # An S3 endpoint may be private: this program's owner set it, and no redirect from it is followed.
         guard = GuardedTransport(self.reach) if self.reach.guarded and not self._is_s3 else None
         headers = {"Accept-Encoding": "identity", "User-Agent": "digvideo"}
-        return httpx2.AsyncClient(transport=guard, mounts=_NO_PROXY, headers=headers, timeout=_TIMEOUT)
+        try:
+            return httpx2.AsyncClient(transport=guard, mounts=_NO_PROXY, headers=headers, timeout=_TIMEOUT)
+        except ImportError, ValueError, httpx2.InvalidURL:
+            raise InvalidRequest("a proxy variable is not an http:// or https:// address") from None
 
     def _check(self, response: httpx2.Response) -> None:
         headers, status, address = response.headers, response.status_code, shown(self.address)
