@@ -11,6 +11,7 @@ from digvideo.apps.batch.records import Record, object_record, read_records
 from digvideo.wire.errors import InvalidRequest
 
 type Fields = dict[str, Any]
+BLANK = "(blank)"  # stands for an option that is empty, as a few of the published ones are
 _MLVU_GLOBAL = {"topic_reasoning", "anomaly_reco"}  # as in the paper; all other tasks are localized
 
 
@@ -36,7 +37,7 @@ def _converted(record: Record, convert: Callable[[Fields], Fields]) -> Record:
         return record
     try:
         fields = convert(dict(record.fields))
-        fields["options"] = [str(option).strip() or "(blank)" for option in fields["options"]]  # a few are
+        fields["options"] = [str(option).strip() or BLANK for option in fields["options"]]
         # As text, so that no sample of a published file can look numbered from 1.
         choice = fields.pop("choice")
         fields["answer"] = None if choice is None else _at(fields["options"], choice)

@@ -1,0 +1,1 @@
+"""The plug-in by which the lmms-eval harness scores digvideo."""
