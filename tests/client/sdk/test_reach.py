@@ -82,7 +82,13 @@ def test_a_signature_does_not_make_another_address_but_any_other_field_does():
 
 @pytest.mark.parametrize(
     "address",
-    ["ftp://me:SECRET@host/a", "file:///a?SECRET", "http://me:SEC/RET@host", "http://host/?SECRET\nb"],
+    [
+        "ftp://me:SECRET@host/a",
+        "file:///a?SECRET",
+        "http://host:65536/?SECRET",
+        "http://me:SEC/RET@host",
+        "http://host/?SECRET\nb",
+    ],
 )
 def test_what_cannot_be_fetched_is_refused_without_its_secrets(address):
     assert is_address(address)

@@ -241,7 +241,7 @@ def test_for_others_nothing_is_fetched_from_loopback(site, upload, names, cache,
     names["inside.test"] = ["127.0.0.1"]
     with pytest.raises(InvalidRequest, match="has no public address"):
         upload(f"http://{host}:{site.server_port}/a.mp4", local_paths=False)
-    assert not (site.requests or [*cache.glob("addresses/*")])
+    assert (site.requests, [*cache.glob("addresses/*")]) == ([], [])
 
 
 def test_what_was_fetched_before_is_refused_all_the_same(site, upload):

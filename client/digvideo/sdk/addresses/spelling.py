@@ -8,7 +8,8 @@ from digvideo.wire.errors import InvalidRequest
 
 _SCHEME = r"[A-Za-z][A-Za-z0-9+.-]{1,30}://"  # one letter would be a drive on Windows
 _PARTS = re.compile(
-    rf"(?P<scheme>{_SCHEME})(?:[^/?#]*@)?(?P<host>(?:\[[^]/]*\]|[^:/?#@]*)(?::\d+)?)(?=[/?#]|$)(?P<path>[^?#;]*)"
+    rf"(?P<scheme>{_SCHEME})(?:[^/?#]*@)?(?P<host>\[[^]/]*\]|[^:/?#@]*)(?P<port>(?::[0-9]{1, 5})?)"
+    r"(?=[/?#]|$)(?P<path>[^?#;]*)"
 )
 # What S3, CloudFront, Google Cloud Storage and Azure add to sign an address. None of it picks the content.
 _SIGNING = re.compile(
@@ -16,7 +17,7 @@ _SIGNING = re.compile(
     r"|sig|se|st|sp|spr|sv|sk(?:oid|tid|[tesv])",
     re.IGNORECASE,
 )
-_MOST_LETTERS = 16_384
+_MOST_LETTERS, _LAST_PORT = 16_384, 65_535
 
 
 def is_address(video: object) -> bool:
@@ -28,6 +29,8 @@ def checked_address(address: str) -> str:
     parts = _PARTS.match(address := address.strip())
     if not (parts and parts["host"] and address.isprintable() and len(address) <= _MOST_LETTERS):
         raise InvalidRequest(f"video: {shown(address)} is not a well-formed address")
+    if int(parts["port"][1:] or 0) > _LAST_PORT:
+        raise InvalidRequest(f"video: {shown(address)} has a port above {_LAST_PORT}")
     if (scheme := parts["scheme"].lower()) not in ("http://", "https://", "s3://"):
         raise InvalidRequest(f"video: an address starts with http://, https:// or s3:// (got {scheme})")
     return scheme + address[len(scheme) :]
