@@ -8,7 +8,7 @@ from digvideo.wire.errors import InvalidRequest
 
 _SCHEME = r"[A-Za-z][A-Za-z0-9+.-]{1,30}://"  # one letter would be a drive on Windows
 _PARTS = re.compile(
-    rf"(?P<scheme>{_SCHEME})(?:[^/?#]*@)?(?P<host>\[[^]/]*\]|[^:/?#@]*)(?P<port>(?::[0-9]{1, 5})?)"
+    rf"(?P<scheme>{_SCHEME})(?:[^/?#]*@)?(?P<host>\[[^]/]*\]|[^:/?#@]*)(?P<port>(?::[0-9]{{1,5}})?)"
     r"(?=[/?#]|$)(?P<path>[^?#;]*)"
 )
 # What S3, CloudFront, Google Cloud Storage and Azure add to sign an address. None of it picks the content.
