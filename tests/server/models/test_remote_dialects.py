@@ -175,6 +175,15 @@ def test_thoughts_are_given_room_and_are_no_part_of_the_answer(thoughts):
     assert server.weigh() == (0.7, "stated confidence")
 
 
+def test_a_model_that_starts_to_think_later_is_then_given_room():
+    def objects(body):
+        is_cut = "red" in json.dumps(body) and body["max_tokens"] < 4000
+        server.deltas, server.finish_reason = ((), "length") if is_cut else (("Yes",), "stop")
+
+    server = StandIn(objects=objects)
+    assert server.write() == "Yes"
+
+
 @pytest.mark.parametrize(
     ("server", "message"),
     [
@@ -288,9 +297,19 @@ def test_a_key_that_the_server_quotes_goes_no_further(status, caplog):
 
 @pytest.mark.parametrize(
     ("said", "choice"),
-    [("B", 1), (" b.", 1), ("**C**. A cat", 2), ("The answer is (A).", 0), ("A red one, so B", 1), ("I'd say C", 2),
-     ("A is right", 0), ("Either A or B", None), ("A red one", None), ("", None)],
-)  # fmt: skip
+    [
+        ("B", 1),
+        (" b.", 1),
+        ("**C**. A cat", 2),
+        ("The answer is (A).", 0),
+        ("A red one, so B", 1),
+        ("I'd say C", 2),
+        ("A is right", 0),
+        ("Either A or B", None),
+        ("A red one", None),
+        ("", None),
+    ],
+)
 def test_a_choice_is_read_from_free_text(said, choice):
     assert named_in(said, "ABCDEFGHI") == choice
 

@@ -22,6 +22,10 @@ _NO_LETTER = re.compile(
 _REFUSALS = "content_filter", "refusal"
 
 
+class _OnlyThoughts(ServerError):
+    pass
+
+
 class RemoteChat:
     takes_previews = False
 
@@ -88,7 +92,7 @@ class RemoteChat:
         self, prompt: Prompt, reminder: str, logprobs: bool = False
     ) -> tuple[str, list[dict[str, float]]]:
         reply = [one async for one in self._reply(prompt, _SHORT_TOKENS, reminder, logprobs)]
-        return reply[-1][0], [step for _, piece in reply for step in piece.steps]
+        return reply[-1][0], [step for text, piece in reply if text for step in piece.steps]
 
     async def _reply(
         self, prompt: Prompt, max_tokens: int, reminder: str = "", logprobs: bool = False
@@ -104,6 +108,11 @@ class RemoteChat:
                     async for one in reply:
                         yield one
                 return
+            except _OnlyThoughts:
+                if manners.thinks:
+                    raise
+                # Some think only where they find it hard, which the first prompt was not.
+                manners = self._manners = manners._replace(thinks=True, has_logprobs=False)
             except (TooLong, TooManyPictures) as refusal:
                 if not (most := most // 2):
                     raise
@@ -129,7 +138,7 @@ class RemoteChat:
         if finish_reason in _REFUSALS:
             raise ServerError(f"{self._endpoint} would not answer ({finish_reason})")
         if not text and (finish_reason == "length" or whole.strip()):
-            raise ServerError(f"{self._endpoint} wrote thoughts, but no answer")
+            raise _OnlyThoughts(f"{self._endpoint} wrote thoughts, but no answer")
 
     async def _known(self, prompt: Prompt | None = None) -> Manners:
         async with self._probing:

@@ -49,7 +49,8 @@ _FAULTS: dict[str, tuple[type[DigvideoError], str]] = {
         InvalidRequest,
         "takes no pictures; name a vision model",
     ),
-    r"at most \d+ image|only supports one image|too many images|maximum (?:number )?of (?:\d+ )?images": (
+    r"at most \d+ image|only supports one image|too many images|image count"
+    r"|maximum (?:number )?of (?:\d+ )?images": (
         TooManyPictures,
         "takes fewer pictures",
     ),

@@ -19,12 +19,12 @@ _OPENS, _CLOSES = ("<think>", "<thought>", "[THINK]"), re.compile(r"</think>|</t
 
 
 def messages_of(prompt: Prompt, most_pictures: int, reminder: str = "") -> list[Json]:
-    """Few servers let a reply be started for the model, so it is asked to go on from its opening."""
-    parts = [*_within(prompt.parts, most_pictures)]
-    if prompt.opening:
-        go_on = f"Go on from just where your reply stops. {reminder}"
-        return [_turn("user", parts), _turn("assistant", [prompt.opening]), _turn("user", [go_on])]
-    return [_turn("user", [*parts, f"\n{reminder}"] if reminder else parts)]
+    """Few servers let a reply be started for the model, so it is told of its opening."""
+    so_far = prompt.opening and f"Your reply so far:\n{prompt.opening}\nWrite only what comes next."
+    parts = [*_within(prompt.parts, most_pictures), *(f"\n{text}" for text in (so_far, reminder) if text)]
+    content = [_part(part) for part in parts]
+    is_text = all(isinstance(part, str) for part in parts)  # a model of text alone may take only a string
+    return [{"role": "user", "content": "".join(part["text"] for part in content) if is_text else content}]
 
 
 def without_thoughts(text: str, starts_thinking: bool) -> str:
@@ -37,12 +37,6 @@ def without_thoughts(text: str, starts_thinking: bool) -> str:
 
 def ends_a_thought(text: str) -> bool:
     return bool(_CLOSES.search(text))
-
-
-def _turn(role: str, parts: Sequence[str | Picture]) -> Json:
-    content = [_part(part) for part in parts]
-    is_text = all(isinstance(part, str) for part in parts)  # a model of text alone may take only a string
-    return {"role": role, "content": "".join(part["text"] for part in content) if is_text else content}
 
 
 def _part(part: str | Picture) -> Json:
