@@ -86,7 +86,6 @@ def _of_the_tower(vision, config):
         "vision_projector_scale_factor": config["scale_factor"],
         "vision_projection_dim": config["text_config"]["hidden_size"],
         "vision_image_size": vision["image_size"],
-        "vision_preproc_image_size": vision["image_size"],
         "vision_patch_size": vision["patch_size"],
         "vision_embedding_length": vision["hidden_size"],
         "vision_feed_forward_length": vision["intermediate_size"],

@@ -187,8 +187,10 @@ def test_files_from_real_devices_can_be_added_and_asked_about(client, entry):
         with pytest.raises(UnreadableVideo, match="audio but no video"):
             client.add(path)
         return
-    video = client.add(path)
-    result = client.select(video, "What is in the middle?", frames=1, reward="clip", query_type="localized")
+    video = client.add(path, use=(use := "pictures,speech"))  # screens are read from the frames below
+    result = client.select(
+        video, "What is in the middle?", frames=1, reward="clip", query_type="localized", use=use
+    )
     (frame,) = client.frames(video, result.frames_s)
     assert Image.open(io.BytesIO(frame.jpeg)).size == (video.width, video.height)
     assert (0 <= result.frames_s[0] < video.duration_s, result.unreadable) == (True, [])

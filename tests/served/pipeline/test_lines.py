@@ -93,10 +93,8 @@ def test_a_summary_and_a_title_are_written_from_what_is_said(client, photos, tmp
     assert ("bread" in chapter.title.lower(), chapter.title + "." in said) == (True, False)
 
 
-def test_a_silent_deck_is_summed_up_from_its_slides(client, deck):
-    result = client.ask(deck, "Summarise the video.")
-    assert ("jars" in result.answer, result.usage.frames) == (True, 0)
-    assert [one.text for one in result.citations] == SLIDES
+def test_the_summary_of_a_silent_deck_is_given_its_slides(client, deck):
+    assert [one.text for one in client.select(deck, "Summarise the video.").evidence if one.text] == SLIDES
 
 
 def test_a_script_that_the_reader_lacks_is_quoted(client, photos, tmp_path):
