@@ -92,6 +92,8 @@ class Policy:
 def reserve(holder: socket.socket, host: str, port: int) -> socket.socket:
     """Bound but not listening: probes find nothing yet, and nothing gets the port by chance."""
     holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    # Connections inherit it. Without it, the second piece of a response can wait 40 ms for the first's ACK.
+    holder.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     try:
         holder.bind((host, port))
     except OSError as error:
