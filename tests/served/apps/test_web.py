@@ -217,6 +217,7 @@ def test_other_failures_have_the_same_shape(http):
         413: http.post("/api/ask", json={"question": "?" * (33 << 20)}),
         403: http.get("/v1/models", headers={"origin": "https://other.example"}),
     }
+    assert "valid JSON" in failures[400].text
     for status, response in failures.items():
         assert (response.status_code, set(response.json()["error"])) == (
             status,

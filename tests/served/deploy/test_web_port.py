@@ -21,7 +21,7 @@ from origins import serving_site
 from serving import DIGVIDEO, get, wait_until
 
 KEY = "00112233445566778899"
-QUOTA_MB = 200
+QUOTA_MB = 110
 # The real command, on a server that loads no model.
 SERVE = """
 from functools import partial
@@ -155,8 +155,8 @@ def test_uploads_take_constant_memory(served, http, make_video):
 
     os.truncate(path := make_video(("moon", 1)), 20 * 10**6)
     before = upload_both_ways()
-    os.truncate(path, 120 * 10**6)
-    assert upload_both_ways() - before < 50
+    os.truncate(path, 100 * 10**6)
+    assert upload_both_ways() - before < 40
 
 
 def test_an_upload_that_fails_leaves_nothing(served, http, make_video):

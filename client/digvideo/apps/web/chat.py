@@ -21,7 +21,7 @@ from digvideo.apps.web.completions import (
     settled,
     usage_of,
 )
-from digvideo.apps.web.errors import Refusal, first_fault
+from digvideo.apps.web.errors import Refusal, refusal_for
 from digvideo.apps.web.events import EVENT_STREAM, Emit, Events, event
 from digvideo.apps.web.exchange import large_body
 from digvideo.apps.web.messages import read_messages
@@ -121,7 +121,7 @@ def _checked(body: bytearray) -> ChatRequest:
     try:
         given = ChatRequest.model_validate_json(body)
     except ValidationError as error:
-        raise first_fault(error.errors()) from None
+        raise refusal_for(error.errors()[0]) from None
     _check_model(given.model)
     given.check_the_rest()
     return given

@@ -57,9 +57,8 @@ def unsupported(param: str, why: str = "is not supported") -> Refusal:
     return invalid(param, why, "unsupported_parameter")
 
 
-def first_fault(faults: Any) -> Refusal:
-    """Of those that pydantic found. It quotes no value, since an address can hold a secret."""
-    fault = faults[0]
+def refusal_for(fault: Any) -> Refusal:
+    """One that pydantic found. It quotes no value, since an address can hold a secret."""
     param = ".".join(map(str, fault["loc"])) or None
     if param and fault["type"] == "extra_forbidden":
         return unsupported(param)
@@ -75,7 +74,10 @@ def refusal_of(error: Exception) -> Refusal:
             refusal = Refusal(status, to_snake(type(error).__name__), str(error))
             return _with(refusal, {"x-request-id": error.request_id} if error.request_id else {})
         case RequestValidationError():  # whose places begin with "body" or "query"
-            return first_fault([fault | {"loc": fault["loc"][1:]} for fault in error.errors()])
+            fault = error.errors()[0]
+            if fault["type"] == "json_invalid" or isinstance(error.body, bytes):
+                return invalid(None, "the body must be valid JSON, sent as application/json")
+            return refusal_for(fault | {"loc": fault["loc"][1:]})
         case HTTPException():
             return _with(Refusal(error.status_code, None, error.detail), dict(error.headers or {}))
     logging.getLogger(__name__).error("An HTTP request failed", exc_info=error)

@@ -68,7 +68,8 @@ async def create_file(request: Request, sdk: Sdk) -> File:
             raise unsupported("purpose", f"must be one of {', '.join(get_args(Purpose))}")
 
     form, body = Form(request.headers.get("content-type", ""), ["purpose"]), large_body(request, MAX_BYTES)
-    return File.of(await sdk.store(content(), declared_bytes(request.headers), lambda: form.filename))
+    file = File.of(await sdk.store(content(), declared_bytes(request.headers), lambda: form.filename))
+    return file.model_copy(update={"purpose": form.field("purpose") or file.purpose})
 
 
 @routes.get("")
