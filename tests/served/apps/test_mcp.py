@@ -114,7 +114,7 @@ def test_nothing_outside_the_folder_is_read_or_told_from_what_is_missing(agent, 
     assert agent.content("transcript", video="silent.mp4")["lines"] == []
 
 
-def test_addresses_are_guarded_and_a_cancelled_call_stops_its_download(agent, demo):
+def test_addresses_are_guarded_and_a_cancelled_call_stops_its_download(agent):
     with serving_site() as site:
         site.files["/stuck"] = lambda request: hung_up.append(request.rfile.read())
         hung_up, call = [], agent.start("add", video=f"{site.address}/stuck")
@@ -124,6 +124,7 @@ def test_addresses_are_guarded_and_a_cancelled_call_stops_its_download(agent, de
     with socket.create_server(("127.0.0.2", 0)) as listener:
         address = f"http://127.0.0.2:{listener.getsockname()[1]}/a.mp4"
         assert "no public address" in agent.error("add", video=address)
+        assert agent.error("ask", video=f"{address}?token=secret") == "question: Field required"
 
 
 def test_it_is_ready_before_any_server_is_and_tries_again_after_one_failed_to_start(tmp_path):

@@ -7,12 +7,12 @@ from contextlib import asynccontextmanager
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from mcp.server.mcpserver import Context, Image, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from digvideo.apps.mcp.backend import Backend, Finder
 from digvideo.apps.mcp.progress import reporting
@@ -136,10 +136,22 @@ class Tools:
         return str(next(filter(os.path.isfile, allowed), next(iter(allowed or paths), name)))
 
 
+class _Server(MCPServer):
+    async def call_tool(self, *call: Any, **more: Any) -> Any:
+        """The library's message for a bad argument quotes them all, with any secret in an address."""
+        try:
+            return await super().call_tool(*call, **more)
+        except ToolError as error:
+            if not isinstance(error.__cause__, ValidationError):
+                raise
+            faults = (f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.__cause__.errors())
+            raise ToolError("; ".join(faults)) from None
+
+
 def mcp_server(find: Finder, folders: Sequence[Path], fetch_from: Sequence[str]) -> MCPServer:
     tools = Tools(find, folders, fetch_from)
     instructions = _INSTRUCTIONS.format(folders=", ".join(map(str, folders)) or "none")
-    server = MCPServer("digvideo", instructions=instructions, version=version("digvideo"), log_level=None)
+    server = _Server("digvideo", instructions=instructions, version=version("digvideo"), log_level=None)
     server.add_tool(tools.add, annotations=ToolAnnotations(destructive_hint=False, idempotent_hint=True))
     for tool in (tools.list, tools.ask, tools.frames, tools.transcript, tools.chapters):
         server.add_tool(tool, annotations=ToolAnnotations(read_only_hint=True))
