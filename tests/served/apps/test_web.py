@@ -19,7 +19,7 @@ from serving import DIGVIDEO, wait_until
 
 SAUCER = "What colour is the saucer at 1:22?"
 QUICK = {"frames": 1, "use": "pictures"}
-SLOW = {"method": "uniform", "frames": 60}  # a minute of work or more
+SLOW = {"method": "uniform", "frames": 60}  # many seconds of work
 
 
 @contextmanager
@@ -223,6 +223,15 @@ def test_other_failures_have_the_same_shape(http):
             status,
             {"message", "type", "param", "code"},
         )
+
+
+def test_a_failure_after_a_stream_has_begun_is_its_last_event(http, client, make_video):
+    video = client.upload(make_video(("coins", 6.3)))
+    asked = {"video": video.video_id, "question": "Describe it.", "settings": SLOW}
+    with http.stream("POST", "/api/ask", json=asked, headers={"accept": "text/event-stream"}) as response:
+        client.remove(video)
+        response.read()
+    assert (response.status_code, events(response)[-1]["error"]["code"]) == (200, "video_not_found")
 
 
 @pytest.mark.parametrize("stream", [False, True])

@@ -17,6 +17,7 @@ import pytest
 import trustme
 
 from digvideo import Client, ServerUnavailable, Tls
+from digvideo.apps.cli import operating
 from origins import serving_site
 from serving import DIGVIDEO, get, wait_until
 
@@ -198,6 +199,16 @@ def test_what_cannot_work_is_refused_before_any_model_loads(served, option, comp
     failed = subprocess.run([DIGVIDEO, "serve", taken, option], capture_output=True, text=True)
     assert complaint in failed.stderr
     assert str(served.ports["grpc"]) not in failed.stderr
+
+
+def test_without_its_libraries_serve_goes_on_and_says_so_unless_a_web_port_is_asked_for(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "fastapi", None)
+    monkeypatch.setenv("DIGVIDEO_SERVER_PYTHON", "absent")  # which stops it at the next step
+    with pytest.raises(ServerUnavailable, match="names no program"):
+        operating.serve()
+    assert "Opening no web port" in capsys.readouterr().err
+    with pytest.raises(ServerUnavailable, match=r"needs `pip install '.\[web\]'`"):
+        operating.serve(web_port=0)
 
 
 def test_with_mutual_tls_it_admits_only_signed_callers_and_drains_an_upload(tmp_path, free_port, make_video):
