@@ -33,6 +33,7 @@ class Settings(TypedDict, total=False):
     shortlist: Annotated[int | None, Field(ge=0)]  # 0 scores every scene
     refinement: Refinement | None
     max_tokens: Annotated[int | None, Field(ge=1, le=2048)]
+    instructions: Annotated[str | None, Field(max_length=8000)]  # for an open answer's manner
     reward: Reward | None
     reward_model: Literal["reward", "lmm"] | None  # the server's own, or the one that answers
     r_frames: Annotated[int | None, Field(ge=1, le=10_000)]  # so many, evenly spaced, in place of scenes

@@ -9,14 +9,14 @@ from scipy.special import logit
 
 _PHRASE = re.compile(r"\b(do |does |did )?(?:the|an?|his|her|their) (?:[\w-]+['\u2019]s )*(?=([\w -]+))")
 _PHRASE_END = re.compile(
-    r" (?:a|about|above|across|after|an|and|are|around|as|at|be|before|behind|below|beside|between|by|down"
-    r"|for|from|has|have|he|in|inside|into|is|it|made|near|next|of|off|on|or|out|over|she|that|the|they"
-    r"|through|to|under|up|was|we|were|when|where|which|while|who|with|you|\w{3,}ing|\w{2,}ly|\w{3,}ed)\b.*"
+    r" (?:a|about|above|across|after|an|and|appears?|are|around|as|at|be|before|behind|below|beside|between"
+    r"|by|down|for|from|has|have|he|in|inside|into|is|it|made|near|next|of|off|on|or|out|over|she|shows?|that"
+    r"|the|they|through|to|under|up|was|we|were|when|where|which|while|who|with|you|\w{3,}ing|\w{2,}ly|\w{3,}ed)\b.*"
 )
 _NO_THING = re.compile(
     r"\b(?:back|background|beginning|bottom|camera|cent(?:re|er)|clip|colou?r|end|film|first|footage"
-    r"|foreground|frame|front|image|kind|last|left|middle|moment|movie|name|number|order|part|picture|point"
-    r"|right|same|scene|screen|second|shape|shot|side|start|time|top|type|video|view|way|weather)s?$"
+    r"|foreground|frame|front|image|kind|last|left|middle|moment|movie|name|number|one|order|part|picture"
+    r"|point|right|same|scene|screen|second|shape|shot|side|start|time|top|type|video|view|way|weather)s?$"
 )
 _SIMILARITY_PER_LOGIT, _EVEN_SIMILARITY = 0.025, 0.0875
 

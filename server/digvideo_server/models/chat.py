@@ -29,6 +29,9 @@ class Prompt(NamedTuple):
     parts: Sequence[str | Picture]  # the user's turn
     opening: str = ""  # what the reply has said so far
 
+    def followed_by(self, instructions: str | None) -> "Prompt":
+        return self._replace(parts=[*self.parts, f"\n{instructions}"]) if instructions else self
+
 
 class Written(NamedTuple):
     text: str

@@ -22,9 +22,11 @@ def can_read(text: str) -> bool:
     return len(_BYTE_BY_BYTE.findall(text)) <= len(text) / 10
 
 
-async def answer(chat: ChatModel, question: str, lines: Sequence[Evidence], max_tokens: int) -> str:
+async def answer(
+    chat: ChatModel, question: str, lines: Sequence[Evidence], max_tokens: int, instructions: str | None
+) -> str:
     """One sentence, which nothing has checked."""
-    asked = _asked(question, lines)
+    asked = _asked(question, lines).followed_by(instructions)
     return _ASIDE.sub("", await write_sentences(chat, asked, max_tokens, 1, bool))
 
 
@@ -33,10 +35,11 @@ async def sum_up(
     question: str,
     lines: Sequence[Evidence],
     max_tokens: int,
+    instructions: str | None,
     allows: Callable[[str], bool],
     on_sentence: Callable[[str], None],
 ) -> str:
-    asked = _asked(question, lines, sums_up=True)
+    asked = _asked(question, lines, sums_up=True).followed_by(instructions)
     return await write_sentences(chat, asked, max_tokens, _SUMMARY_SENTENCES, allows, on_sentence)
 
 

@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from contextlib import suppress
 
+from digvideo.wire.names import CUT_SHORT
 from digvideo_server.method import wording
 from digvideo_server.models.chat import ChatModel, Prompt
-
-CUT_SHORT = "… (cut short)"
 
 
 class _Enough(Exception):

@@ -26,7 +26,13 @@ async def plainly(inquiry: Inquiry, recipe: Recipe, sampled: Sampled, on_token: 
     chat, pictures = await look(inquiry, recipe, sampled)
     with timed("answer"):
         text, choice = await answer(
-            chat, inquiry.question, sampled.frames_s, pictures, recipe.max_tokens, on_token
+            chat,
+            inquiry.question,
+            sampled.frames_s,
+            pictures,
+            recipe.max_tokens,
+            on_token,
+            recipe.instructions,
         )
     return Answer(text, choice, True, frames_in(inquiry, sampled.frames_s.tolist()))
 
@@ -56,7 +62,12 @@ async def by_reading(inquiry: Inquiry, recipe: Recipe, sampled: Sampled, on_toke
             )
             return chosen(inquiry, choice, _cited(options[choice], evidence) if found else [])
         text = await write_sentences(
-            chat, asked(checks=False), recipe.max_tokens, sentences_for(inquiry), _says_something, on_token
+            chat,
+            asked(checks=False).followed_by(recipe.instructions),
+            recipe.max_tokens,
+            sentences_for(inquiry),
+            _says_something,
+            on_token,
         )
     return Answer(text, None, True, _cited(text, evidence)) if text else declined(inquiry)
 

@@ -132,3 +132,4 @@ class Recipe:
     answer_pixels: int
     answerer: Answerer
     max_tokens: int = 256
+    instructions: str | None = None  # only whoever writes the answer sees them, so they steer no search

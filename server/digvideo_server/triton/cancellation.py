@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Self
 
 from digvideo.wire.errors import DeadlineExceeded, DigvideoError, ServerUnavailable
+from digvideo.wire.names import SHUTTING_DOWN
 from digvideo_server.core.run_folder import TICKETS
 
 _POLL_S = 0.1
@@ -85,7 +86,7 @@ def new_ticket() -> Iterator[Ticket]:
     os.mkfifo((ticket := Ticket(TICKETS / f"ticket-{secrets.token_hex(8)}")).path)
     try:
         if (TICKETS / "draining").exists():
-            raise ServerUnavailable("the server is shutting down; try again")
+            raise ServerUnavailable(SHUTTING_DOWN)
         yield ticket
     finally:
         ticket.end()

@@ -112,7 +112,7 @@ def test_a_conversation_keeps_each_turn_and_the_moments_that_were_echoed():
             ("user", [{"type": "text", "text": "And then?"}, VIDEO]),
         ).messages
     )
-    assert (asked.video, asked.question) == ("0" * 32, "And then?\nBe brief.")
+    assert (asked.video, asked.question, asked.instructions) == ("0" * 32, "And then?", "Be brief.")
     assert asked.history == [
         Turn(question="Who?", answer="A cat.", at_s=62.5),
         Turn(question="Where?", answer="Here."),

@@ -148,3 +148,11 @@ def test_a_question_about_a_time_an_order_or_a_neighbour_gets_those_moments(clie
     assert (shows(in_order, COFFEE_S), shows(in_order, (0, 20))) == (True, True)
     assert shows(client.select(demo, "What comes right after the cat?", window=0), (64, 80))
     assert not shows(client.select(demo, "Where is the cat?", window=0), (64, 80))
+
+
+def test_instructions_reach_the_answer_and_not_the_search(client, demo):
+    plain, told = (
+        client.ask(demo, SAUCER, frames=1, instructions=text) for text in (None, "Answer in one word.")
+    )
+    assert (told.frames_s, told.answer.strip(".").lower()) == (plain.frames_s, "red")
+    assert 4 < told.usage.prompt_tokens - plain.usage.prompt_tokens < 10

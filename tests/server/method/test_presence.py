@@ -16,6 +16,9 @@ from digvideo_server.method.presence import is_there, subject_of
         ("Where are the two vans parked?", "two vans"),
         ("What happens at the end of the video?", None),
         ("Who is there?", None),
+        ("Which scene follows the one with a white parrot?", "a white parrot"),
+        ("How often does the scene with a toy monster appear?", "a toy monster"),
+        ("How often does the video show vegetables on a belt?", "a belt"),
     ],
 )
 def test_the_subject_is_the_first_thing_that_is_taken_for_granted(question, subject):

@@ -66,8 +66,10 @@ async def chat(request: Request, response: Response, sdk: Sdk) -> Completion | E
     """Answer the last question about the conversation's video."""
     with closing(inline.Inline()) as attached:
         given = _checked(await attached.read(large_body(request, inline.MAX_BODY_BYTES)))
-        video, filename, question, history = read_messages(given.messages)
+        video, filename, question, history, instructions = read_messages(given.messages)
         options, settings = given.all_options(), given.all_settings()
+        if instructions:
+            settings["instructions"] = f"{instructions}\n{settings.get('instructions') or ''}".strip()
         Question.checked({"question": question, "options": options})  # so that a typo costs no upload
         if video.startswith(inline.MARK):
             video = await attached.store(video, filename, sdk)

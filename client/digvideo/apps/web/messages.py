@@ -87,10 +87,10 @@ class Asked(NamedTuple):
     filename: str
     question: str
     history: list[Turn]
+    instructions: str
 
 
 def read_messages(messages: Sequence[Message]) -> Asked:
-    """Instructions follow the question, as the only place in which a model reads them."""
     instructions = [_text_of([one]) for one in messages if isinstance(one, SystemMessage)]
     spoken = [one for one in messages if not isinstance(one, SystemMessage)]
     question, history = "", list[Turn]()
@@ -103,8 +103,8 @@ def read_messages(messages: Sequence[Message]) -> Asked:
             question, history = "", [*history, Turn.checked(turn)]
     if not question:
         raise invalid("messages", "must end with a question from the user")
-    question = "\n".join([question, *(text for text in instructions if not _ASKS_NOTHING.fullmatch(text))])
-    return Asked(*_video_in(spoken), question, history)
+    instructions = [text for text in instructions if not _ASKS_NOTHING.fullmatch(text)]
+    return Asked(*_video_in(spoken), question, history, "\n".join(instructions))
 
 
 def _text_of(messages: Sequence[Message]) -> str:
