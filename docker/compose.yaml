@@ -7,6 +7,9 @@ x-server: &server
   restart: unless-stopped
   environment:
     DIGVIDEO_API_KEY:
+    DIGVIDEO_LMM_URL:
+    DIGVIDEO_LMM_MODEL:
+    DIGVIDEO_LMM_API_KEY:
     HF_TOKEN:
   ports: ["127.0.0.1:8001:8001", "127.0.0.1:8002:8002", "127.0.0.1:${DIGVIDEO_WEB_PORT:-8080}:8080"]
   volumes: ["store:/store", "engines:/engines", "weights:/weights"]

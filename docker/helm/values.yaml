@@ -1,7 +1,7 @@
 image: "" # required: docker/Dockerfile, built and pushed to your registry
 imagePullSecrets: []
 
-# Required: a Secret with DIGVIDEO_API_KEY and, for gated models, HF_TOKEN.
+# Required: a Secret with DIGVIDEO_API_KEY and, for gated models, HF_TOKEN. It may hold the DIGVIDEO_LMM_ variables too.
 secret: ""
 
 # Optional: a kubernetes.io/tls Secret for gRPC and the HTTP API. With `mutual`, clients must be signed by its ca.crt.

@@ -11,7 +11,8 @@ _PHRASE = re.compile(r"\b(do |does |did )?(?:the|an?|his|her|their) (?:[\w-]+['\
 _PHRASE_END = re.compile(
     r" (?:a|about|above|across|after|an|and|appears?|are|around|as|at|be|before|behind|below|beside|between"
     r"|by|down|for|from|has|have|he|in|inside|into|is|it|made|near|next|of|off|on|or|out|over|she|shows?|that"
-    r"|the|they|through|to|under|up|was|we|were|when|where|which|while|who|with|you|\w{3,}ing|\w{2,}ly|\w{3,}ed)\b.*"
+    r"|the|they|through|to|under|up|was|we|were|when|where|which|while|who|with|you"
+    r"|\w{3,}ing|\w{2,}ly|\w{3,}ed)\b.*"
 )
 _NO_THING = re.compile(
     r"\b(?:back|background|beginning|bottom|camera|cent(?:re|er)|clip|colou?r|end|film|first|footage"

@@ -7,6 +7,7 @@ from digvideo.wire import video_requests as requests
 from digvideo.wire.errors import InvalidRequest, VideoNotFound
 from digvideo.wire.replies import Capacity, IndexedVideo, Reply, Transcript, Videos
 from digvideo.wire.settings import checked_settings
+from digvideo.wire.video_id import is_id
 from digvideo_server.core.concurrency import Report
 from digvideo_server.indexing.track import Track, load_or_make
 from digvideo_server.library import subtitles
@@ -70,8 +71,11 @@ class VideosService:
             case requests.List():
                 return Videos(videos=await asyncio.to_thread(self._store.videos))
             case requests.Remove():
-                await asyncio.to_thread(self._store.remove, request.video_id)
-                self._ingest.uploads.drop(request.video_id)
+                try:
+                    await asyncio.to_thread(self._store.remove, request.video_id)
+                finally:
+                    if is_id(request.video_id):
+                        self._ingest.uploads.drop(request.video_id)
         return Reply()
 
     async def _track[T](self, track: Track[T], video_id: str, report: Report) -> T:

@@ -18,7 +18,7 @@ lazy from digvideo.apps.cli.display import describe_check
 lazy from digvideo.apps.doctor import examine
 lazy from digvideo.apps.web.serving import Web
 lazy from digvideo.sdk.runtime.server import local_server
-lazy from digvideo.wire.launch import Listening
+lazy from digvideo.wire.ports import Listening
 
 commands = Typer()
 _WEB_LIBRARIES = "fastapi", "prometheus_client", "python_multipart", "uvicorn"

@@ -42,9 +42,8 @@ class Backend(AsyncClient):
             commit = {"upload_id": upload_id, "video_id": id_of(digest.hexdigest()), "name": name()}
             return await call.act(Commit.checked(commit), Video)
         except BaseException:
-            # Nobody can go on with this upload, and the server drops one that does not match its id.
-            with suppress(DigvideoError):
-                await call.act(Commit(upload_id=upload_id, video_id=upload_id, name=""), Video)
+            with suppress(DigvideoError):  # nobody can go on with this upload
+                await self.remove(upload_id)
             raise
 
 

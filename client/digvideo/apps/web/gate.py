@@ -11,8 +11,8 @@ from digvideo.apps.web.backend import Backend
 from digvideo.apps.web.errors import Refusal, refusal_of
 from digvideo.apps.web.exchange import Exchange
 from digvideo.wire.errors import ServerBusy, ServerUnavailable
-from digvideo.wire.launch import Policy
 from digvideo.wire.names import SHUTTING_DOWN
+from digvideo.wire.ports import Policy
 
 _BUCKETS_S = 0.01, 0.1, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800
 _CLEARING_UP_S = 5

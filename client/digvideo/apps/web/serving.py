@@ -19,8 +19,8 @@ from digvideo.sdk.addresses.reach import Reach
 from digvideo.sdk.endpoint import Tls
 from digvideo.sdk.runtime.launcher import LocalServer
 from digvideo.wire.errors import ServerError, ServerUnavailable
-from digvideo.wire.launch import Listening, Policy, reserve
 from digvideo.wire.names import INNER_SOCKET, LOOPBACK, WEB_PORT, WEB_SOCKET
+from digvideo.wire.ports import Listening, Policy, reserve
 
 _IDLE_CONNECTION_S = 600  # longer than a client or a load balancer keeps one
 

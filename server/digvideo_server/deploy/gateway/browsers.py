@@ -6,7 +6,7 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from digvideo.wire.launch import Policy
+from digvideo.wire.ports import Policy
 
 
 @dataclass

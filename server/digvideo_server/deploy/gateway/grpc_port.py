@@ -13,8 +13,8 @@ import grpc
 from tritonclient.grpc.service_pb2 import ModelStreamInferResponse
 
 from digvideo.wire.errors import ServerUnavailable
-from digvideo.wire.launch import Listening, Policy
 from digvideo.wire.names import KEY_METADATA, SHUTTING_DOWN
+from digvideo.wire.ports import Listening, Policy
 
 _Code = grpc.StatusCode
 _TRITON = "/inference.GRPCInferenceService/"

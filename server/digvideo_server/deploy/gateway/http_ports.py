@@ -19,8 +19,8 @@ from starlette.routing import Route
 from yarl import URL
 
 from digvideo.wire.errors import ServerUnavailable
-from digvideo.wire.launch import Policy
 from digvideo.wire.names import KEY_HEADER, SHUTTING_DOWN
+from digvideo.wire.ports import Policy
 from digvideo_server.deploy.gateway.browsers import BrowserGuard
 from digvideo_server.deploy.gateway.web_app import web_metrics
 

@@ -7,8 +7,9 @@ from concurrent.futures import Future
 from contextlib import ExitStack
 from pathlib import Path
 
-from digvideo.wire.launch import Launch, Listening, Policy, reserve
+from digvideo.wire.launch import Launch
 from digvideo.wire.names import INNER_SOCKET, LOOPBACK, WEB_SOCKET
+from digvideo.wire.ports import Listening, Policy, reserve
 from digvideo_server.core.run_folder import TRITON_SOCKETS
 from digvideo_server.deploy.gateway.grpc_port import start_grpc
 
