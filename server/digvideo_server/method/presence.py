@@ -10,8 +10,8 @@ from scipy.special import logit
 _PHRASE = re.compile(r"\b(do |does |did )?(?:the|an?|his|her|their) (?:[\w-]+['\u2019]s )*(?=([\w -]+))")
 _PHRASE_END = re.compile(
     r" (?:a|about|above|across|after|an|and|appears?|are|around|as|at|be|before|behind|below|beside|between"
-    r"|by|down|for|from|has|have|he|in|inside|into|is|it|made|near|next|of|off|on|or|out|over|she|shows?|that"
-    r"|the|they|through|to|under|up|was|we|were|when|where|which|while|who|with|you"
+    r"|by|down|for|from|has|have|he|in|inside|into|is|it|made|near|next|of|off|on|or|out|over|seen|she"
+    r"|shows?|that|the|they|through|to|under|up|was|we|were|when|where|which|while|who|with|you"
     r"|\w{3,}ing|\w{2,}ly|\w{3,}ed)\b.*"
 )
 _NO_THING = re.compile(

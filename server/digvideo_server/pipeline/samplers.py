@@ -44,7 +44,9 @@ def at_moments(inquiry: Inquiry, evidence: Found, budget: int, window: int, cont
         onset_s = scenes.r_frames_s[moments.onset(similarities)]
         order = order[np.argsort(frames_s[order] != onset_s, kind="stable")]
     details: list[Detail] = ["full" if needed else context for needed in in_focus]
-    most_alike = scenes.r_frames_s[similarities[0].argmax()], similarities[0].max()
+    # "What follows the parrot?" and its options resemble other scenes than the parrot's.
+    scene = similarities[int(bool(clues.things and (clues.sides or clues.recurs)))].argmax()
+    most_alike = scenes.r_frames_s[scene], similarities[:2, scene].max()
     return Sampled(frames_s, segments_s, details, ranked_s=frames_s[order].tolist(), closest=most_alike)
 
 

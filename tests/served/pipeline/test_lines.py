@@ -77,6 +77,11 @@ def test_a_thing_that_is_not_to_be_seen_is_not_described(client, tour):
     assert (guess.found, guess.citations, guess.choice in (0, 1)) == (False, [], True)
 
 
+def test_a_thing_is_looked_for_in_its_own_scene_and_not_in_its_neighbours(client, tour):
+    options = ["Grass", "A rocket on its launch pad at dusk"]
+    assert client.ask(tour, "Which scene follows the one with a cat?", options, frames=2).found
+
+
 def test_a_question_in_another_language_finds_its_picture(client, tour):
     assert 34 <= client.select(tour, "Где кошка?", frames=1, use="pictures").frames_s[0] < 42
 
