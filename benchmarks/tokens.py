@@ -21,6 +21,7 @@ with local_server() as server, Client(server.address) as client:
 ours = median(usage.prompt_tokens for usage in spent)
 every_second = round(video.duration_s) * (two.prompt_tokens - one.prompt_tokens)
 print(*spent, sep="\n")
+print(f"A median of {ours:,.0f} prompt tokens")
 print(
-    f"{video.duration_s:.0f} s: a median of {ours:,.0f} prompt tokens, against {every_second:,} ({every_second / ours:.0f}x)"
+    f"A frame for each of {video.duration_s:.0f} s: {every_second:,}, {every_second / ours:.0f} times as many"
 )
