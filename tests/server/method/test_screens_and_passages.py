@@ -139,12 +139,7 @@ def test_an_answer_ends_before_it_loops_and_says_if_it_ran_out(written, most, ke
         async def write(self, prompt, max_tokens, on_text, on_chance):
             for end in range(len(written)):
                 on_text(written[: end + 1])
-            telemetry.trace().usage["generated_tokens"] += len(written.split())
-            return written
-
-    async def write():
-        telemetry.begin("")
-        return await write_sentences(Scripted(), None, 12, most, bool, sent.append)
+            return written, len(written.split()) >= max_tokens
 
     sent = []
     assert asyncio.run(write()) == "".join(sent) == kept

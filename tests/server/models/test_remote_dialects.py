@@ -317,4 +317,4 @@ def test_a_choice_is_read_from_free_text(said, choice):
 def test_a_model_that_names_no_choice_is_asked_again_and_never_guessed_for():
     with pytest.raises(ServerError, match="named none"):
         (server := StandIn(("Let me see",))).run(lambda chat: chat.pick(ASKED, "AB"))
-    assert server.bodies[-1]["messages"][0]["content"].endswith("nothing else: A, B")
+    assert server.bodies[-1]["messages"][0]["content"].endswith("A, B? Reply with it and nothing else.")

@@ -68,10 +68,10 @@ class RemoteChat:
         return Written(written, ran_out)
 
     async def pick(self, prompt: Prompt, choices: Sequence[str]) -> int:
-        only = f"Reply with one of these and nothing else: {', '.join(choices)}"
+        only = f"Which of these fits: {', '.join(choices)}? Reply with it and nothing else."
         for reminder in [only] if prompt.opening else ["", only]:
             text, _ = await self._short(prompt, reminder)
-            if (choice := named_in(text, choices)) is not None:
+            if (choice := named_in(text.lstrip().removeprefix(prompt.opening), choices)) is not None:
                 return choice
         raise ServerError(f"{self._endpoint} named none of the choices that it was given")
 
