@@ -248,7 +248,10 @@ def test_a_caller_who_hangs_up_stops_its_work(url, demo, metric, stream):
         caller.sendall(f"{head}\r\n\r\n{body}".encode())
         wait_until(running)
     wait_until(lambda: not running())
-    assert metric("digvideo_requests_total", call="dig", outcome="Cancelled") == cancelled + 1
+    wait_until(
+        lambda: metric("digvideo_requests_total", call="dig", outcome="Cancelled") == cancelled + 1,
+        limit_s=10,
+    )
 
 
 def test_sigterm_lets_a_running_request_finish_and_turns_new_ones_away(server, demo_file, demo, free_port):

@@ -134,7 +134,7 @@ def test_a_full_disk_fails_new_work_and_loses_nothing(padded, make_video, tmp_pa
     command = ["unshare", "-rm", "sh", "-c", script, disk, server_python.program]
     with subprocess.Popen(command, env=server_python.environment, **pipes) as launcher:
         print(Launch(data_dir=disk).model_dump_json(), file=launcher.stdin, flush=True)
-        address = launcher.stdout.readline().split()[1]
+        address, _ = json.loads(launcher.stdout.readline().removeprefix("ready "))
         filler = Path(f"/proc/{launcher.pid}/root{disk}/filler")
 
         def fill(step=None):

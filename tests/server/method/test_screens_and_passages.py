@@ -142,7 +142,9 @@ def test_an_answer_ends_before_it_loops_and_says_if_it_ran_out(written, most, ke
             return written, len(written.split()) >= max_tokens
 
     sent = []
-    assert asyncio.run(write()) == "".join(sent) == kept
+    assert (
+        asyncio.run(write_sentences(Scripted(), None, 12, most, bool, sent.append)) == "".join(sent) == kept
+    )
 
 
 @pytest.mark.parametrize(

@@ -13,9 +13,9 @@ from fastapi import Depends, Request
 from digvideo.sdk.async_client import AsyncClient
 from digvideo.sdk.call import Call
 from digvideo.wire.errors import DigvideoError
-from digvideo.wire.replies import Offered, Progress, Video
+from digvideo.wire.replies import Offered, Progress, Reply, Video
 from digvideo.wire.video_id import CHUNK_BYTES, id_of
-from digvideo.wire.video_requests import Commit, Offer, Write
+from digvideo.wire.video_requests import Commit, Offer, Remove, Write
 
 _UPLOAD_RETRIES = 4
 on_progress = ContextVar[Callable[[Progress], None]]("on_progress", default=lambda _: None)
@@ -43,7 +43,7 @@ class Backend(AsyncClient):
             return await call.act(Commit.checked(commit), Video)
         except BaseException:
             with suppress(DigvideoError):  # nobody can go on with this upload
-                await self.remove(upload_id)
+                await call.act(Remove(video_id=upload_id), Reply)
             raise
 
 
