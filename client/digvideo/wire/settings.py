@@ -9,6 +9,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, with_config
 from digvideo.wire.names import Kind, Method, QueryTypeSetting, Refinement, Reward
 from digvideo.wire.requests import Given, checked
 
+MOST_FRAMES, MOST_TOKENS = 1024, 2048  # of a selection, and of an answer
+
 
 def _as_a_list(kinds: object) -> object:
     return re.findall(r"[^,+\s]+", kinds.lower()) if isinstance(kinds, str) else kinds
@@ -27,12 +29,12 @@ class Settings(TypedDict, total=False):
 
     method: Method
     use: Use
-    frames: Annotated[int | None, Field(ge=1, le=1024)]
+    frames: Annotated[int | None, Field(ge=1, le=MOST_FRAMES)]
     query_type: QueryTypeSetting
     window: Annotated[int | None, Field(ge=0, le=1024)]
     shortlist: Annotated[int | None, Field(ge=0)]  # 0 scores every scene
     refinement: Refinement | None
-    max_tokens: Annotated[int | None, Field(ge=1, le=2048)]
+    max_tokens: Annotated[int | None, Field(ge=1, le=MOST_TOKENS)]
     instructions: Annotated[str | None, Field(max_length=8000)]  # for an open answer's manner
     reward: Reward | None
     reward_model: Literal["reward", "lmm"] | None  # the server's own, or the one that answers

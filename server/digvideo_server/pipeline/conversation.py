@@ -29,12 +29,10 @@ _MOST_LETTERS = 400  # of an earlier turn's question, and of its answer
 async def with_its_things(
     question: Question, history: Sequence[Turn], models: Models, video_id: str
 ) -> Question:
+    if not history:
+        return question
     relative = read_relative(text := question.question)
-    if (
-        not history
-        or not points_back(relative.rest if relative else text)
-        or (relative and relative.adjacent)
-    ):
+    if not points_back(relative.rest if relative else text) or (relative and relative.adjacent):
         return question
     chat, turns = models.reader(video_id), history[-_READ_TURNS:]
     if relative:  # the model would put "that" in its own words

@@ -18,9 +18,7 @@ from digvideo.apps.lmms.prompts import parse_prompt
 from digvideo.wire.errors import DigvideoError, InvalidRequest
 from digvideo.wire.paths import private_cache
 from digvideo.wire.requests import Request
-from digvideo.wire.settings import Settings, checked_settings
-
-_MOST_TOKENS = 2048
+from digvideo.wire.settings import MOST_TOKENS, Settings, checked_settings
 
 
 class Asked(NamedTuple):
@@ -68,7 +66,7 @@ class Answerer:
                 raise InvalidRequest(f"{asked.name} does not give one video file; take a task that does")
         settings: Settings = {}
         if not options and (most := asked.generation.get("max_new_tokens")):
-            settings["max_tokens"] = min(most, _MOST_TOKENS)
+            settings["max_tokens"] = min(most, MOST_TOKENS)
         fields = {"id": asked.name, "video": os.fspath(video), "question": question, "options": options}
         return Job(row_of(object_record(asked.name, fields), 0, Path()), settings | self._settings)
 

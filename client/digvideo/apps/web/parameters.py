@@ -9,9 +9,8 @@ from digvideo.apps.web.errors import invalid, unsupported
 from digvideo.apps.web.messages import Message
 from digvideo.apps.web.schemas import Tuned
 from digvideo.wire.requests import Request
-from digvideo.wire.settings import Settings, checked_settings
+from digvideo.wire.settings import MOST_TOKENS, Settings, checked_settings
 
-_MOST_TOKENS = 2048  # that an answer can have, so a larger bound holds too
 _SAMPLES_A_SECOND = 2  # that every video is indexed at
 # The likeliest token is always written, which none of these can change. The others only label a request.
 _HOLD_WITH_ANY_VALUE = {
@@ -105,7 +104,7 @@ class ChatRequest(Tuned):
                 raise invalid(f"settings.{name}", "is given in two ways")
 
         if most := self.max_completion_tokens or self.max_tokens:
-            put("max_tokens", min(most, _MOST_TOKENS))
+            put("max_tokens", min(most, MOST_TOKENS))  # a larger bound then holds too
         media = self.media_io_kwargs.video if self.media_io_kwargs else None
         for sampling in filter(None, (self.mm_processor_kwargs, media)):
             if sampling.num_frames not in (None, -1):

@@ -17,14 +17,13 @@ from digvideo.wire import replies, requests
 from digvideo.wire.limits import MAX_BYTES, MAX_DURATION_S
 from digvideo.wire.names import Method, QueryType
 from digvideo.wire.replies import Progress, Reply, Result, Selection, Token, Transcript, Video
-from digvideo.wire.settings import CheckedSettings, Settings, Use
+from digvideo.wire.settings import MOST_FRAMES, CheckedSettings, Settings, Use
 from digvideo.wire.video_requests import MAX_FRAMES_PER_FETCH
 
 routes = APIRouter(prefix="/api", tags=["SDK"])
 VideoGiven = Annotated[str, Field(description="A video id, or an http(s) or s3 address.")]
 _OR_EVENTS: Any = {200: {"content": {EVENT_STREAM: {}}}}
 _EVENT_NAMES: dict[type, str] = {Progress: "progress", Token: "token"}
-_MOST_REPORTED_FRAMES = 1024  # as many as can be selected
 _INERT = {"content-security-policy": "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'"}
 
 type Tell = Callable[[Reply], None]
@@ -167,7 +166,7 @@ async def coverage(request: Request, given: Cover, sdk: Sdk) -> Any:
 @routes.post("/report", response_class=Response, responses={200: {"content": {"text/html": {}}}})
 async def report(given: Result | Selection, sdk: Sdk) -> Response:
     """The page that shows what a result of `ask` or `select` rests on."""
-    if not (0 < given.duration_s <= MAX_DURATION_S and len(given.frames_s) <= _MOST_REPORTED_FRAMES):
+    if not (0 < given.duration_s <= MAX_DURATION_S and len(given.frames_s) <= MOST_FRAMES):
         raise invalid(None, "the body must be a result of /api/ask or /api/select")
     return Response(await sdk.report(given), headers=_INERT, media_type="text/html")
 
