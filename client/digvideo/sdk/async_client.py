@@ -26,6 +26,7 @@ from digvideo.wire.replies import (
     Check,
     Coverage,
     Frame,
+    Hits,
     IndexedVideo,
     Progress,
     Token,
@@ -202,6 +203,24 @@ class AsyncClient(BaseClient):
         call = self._call(timeout_s)
         inputs = await self._inputs(call, video, question, options, history, settings)
         return await call.result("dig", Selection, inputs | {"answer": False})
+
+    async def search(
+        self,
+        query: str,
+        videos: Sequence[VideoLike] | VideoLike | None = None,
+        *,
+        limit: int = 10,
+        use: Use = None,
+        answer: bool = False,
+        timeout_s: float | None = None,
+    ) -> Hits:
+        """Find moments in every indexed video, or in `videos`, which are indexed if need be."""
+        given = {"query": query, "limit": limit, "use": use, "answer": answer}
+        request, call = video_requests.Search.checked(given), self._call(timeout_s)
+        if videos is not None:
+            named = [videos] if isinstance(videos, Video | str | os.PathLike) else videos
+            request = request.checked(given | {"video_ids": [await self._id(call, one) for one in named]})
+        return await call.act(request, Hits)
 
     async def classify(
         self, question: str, *, method: Method = "dig", timeout_s: float | None = None

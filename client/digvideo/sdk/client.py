@@ -49,6 +49,7 @@ class Client(BaseClient):
     ask = _blocking(AsyncClient.ask)
     stream = _iterating(AsyncClient.stream)
     select = _blocking(AsyncClient.select)
+    search = _blocking(AsyncClient.search)
     classify = _blocking(AsyncClient.classify)
     frames = _iterating(AsyncClient.frames)
     report = _blocking(AsyncClient.report)

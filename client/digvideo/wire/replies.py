@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from digvideo.wire.names import QueryType
+from digvideo.wire.names import Kind, QueryType
 from digvideo.wire.requests import Question, Turn
 from digvideo.wire.settings import Settings
 
@@ -59,11 +59,27 @@ class Evidence(Segment):
     translated: bool = False  # into English, from what was said in another language
 
 
+class Hit(Evidence):
+    """A moment that a search found, of a minute at most."""
+
+    name: str  # of its video
+    score: float  # from 0 to 1
+
+
+class Hits(Reply):
+    hits: list[Hit]  # the best first
+    unindexed: int = 0  # the videos that could not be searched in full, because they lack a track
+    answer: str | None = None  # these three only if an answer was asked for
+    found: bool | None = None
+    citations: list[Hit] = []
+
+
 class Video(Reply):
     video_id: str
     name: str
     size_bytes: int
     stored_bytes: int = 0  # what it takes in the store: the copy, if there is one, and its indexes
+    indexed: list[Kind] = []  # the tracks that it has, by which a search can find it
     duration_s: float
     width: int
     height: int

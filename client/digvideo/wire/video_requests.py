@@ -2,7 +2,7 @@
 
 from typing import Annotated, ClassVar
 
-from pydantic import Base64Bytes, Field, field_validator
+from pydantic import Base64Bytes, Field, StringConstraints, field_validator
 
 from digvideo.wire import limits
 from digvideo.wire.names import Method
@@ -11,6 +11,7 @@ from digvideo.wire.requests import Request
 from digvideo.wire.settings import CheckedSettings, Settings, Use
 
 MAX_FRAMES_PER_FETCH = 256
+MOST_HITS = 100
 
 
 class VideoRequest(Request):
@@ -84,6 +85,15 @@ class GetTranscript(VideoRequest):
 class GetChapters(VideoRequest):
     action = "chapters"
     video_id: str
+
+
+class Search(VideoRequest):
+    action = "search"
+    query: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=8000)]
+    video_ids: tuple[str, ...] | None = Field(None, min_length=1, max_length=10_000)  # None is all
+    limit: int = Field(10, ge=1, le=MOST_HITS)
+    use: Use = None
+    answer: bool = False
 
 
 class Status(VideoRequest):

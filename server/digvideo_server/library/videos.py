@@ -25,7 +25,7 @@ from digvideo_server.media.timeline import READER_VERSION, Timeline
 
 _TIMELINE = f"timeline-{READER_VERSION}.npz"
 _WATCH_EVERY_S = 0.2
-_UNSTORED = {"video": {"stored_bytes"}}
+_UNSTORED = {"video": {"stored_bytes", "indexed"}}
 
 
 class Record(Frozen):

@@ -48,6 +48,14 @@ class Ask(Tuned, requests.Conversation):
         return {name: value for name, value in self if name != "settings"} | dict(self.settings)
 
 
+class Search(Timed):
+    query: str
+    videos: list[VideoGiven] | None = None
+    limit: int = 10
+    use: Use = None
+    answer: bool = False
+
+
 class Classify(Timed):
     question: str
     method: Method = "dig"
@@ -151,6 +159,12 @@ async def ask(request: Request, given: Ask, sdk: Sdk) -> Any:
 async def select(request: Request, given: Ask, sdk: Sdk) -> Any:
     """Choose the evidence for a question, for a model of your own."""
     return await _reply(request, lambda: sdk.select(**given.arguments()))
+
+
+@routes.post("/search", response_model=replies.Hits, responses=_OR_EVENTS)
+async def search(request: Request, given: Search, sdk: Sdk) -> Any:
+    """Find moments in every indexed video, or in those that are named."""
+    return await _reply(request, lambda: sdk.search(**dict(given)))
 
 
 @routes.post("/classify")
