@@ -33,7 +33,7 @@ class TritonPythonModel(OnDemand["TextModel"]):
             logprobs = model.logprobs(prompt, params.allowed_token_ids)
             described = [{token: {"logprob": logprob} for token, logprob in logprobs.items()}]
             return response("", 1) | {"logprobs": strings(json.dumps(described))}
-        for text in model.write(prompt, params.max_tokens):
+        for text in model.write(prompt, params):
             if not call.is_wanted():
                 break
             call.send(response(text, 1))

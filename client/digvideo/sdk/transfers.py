@@ -1,7 +1,7 @@
 """Transfers that take many requests: a file to the server, and frames back."""
 
 import hashlib
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -18,14 +18,21 @@ from digvideo.wire.video_requests import MAX_FRAMES_PER_FETCH, Commit, Fetch, Of
 
 async def upload(call: Call, path: Path, may_read: Callable[[Path], bool]) -> Video:
     """Only the bytes that the server lacks are sent, and then any subtitles that lie beside the file."""
-    try:
-        video = await _send_file(call, path)
-    except InvalidRequest:  # the server dropped the upload: what an earlier try had left was wrong
-        KnownId(path).forget()
-        video = await _send_file(call, path)
+    video = await again_if_dropped(partial(_send_file, call, path), KnownId(path).forget)
     if files := subtitles_beside(path, may_read):
         await call.act(Subtitle(video_id=video.video_id, files=files, chosen=False), Reply)
     return video
+
+
+async def again_if_dropped(
+    attempt: Callable[[], Awaitable[Video]], forget: Callable[[], None] = lambda: None
+) -> Video:
+    """A server drops an upload if what an earlier try had left of it was wrong."""
+    try:
+        return await attempt()
+    except InvalidRequest:
+        forget()
+        return await attempt()
 
 
 async def _send_file(call: Call, path: Path) -> Video:

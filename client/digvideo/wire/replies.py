@@ -31,6 +31,10 @@ class Segment(Reply):
     start_s: float
     end_s: float
 
+    @property
+    def middle_s(self) -> float:
+        return (self.start_s + self.end_s) / 2
+
 
 class Line(Segment):
     text: str
@@ -127,6 +131,7 @@ class Result(Selection):
     answer: str
     choice: int | None
     found: bool = True  # whether the video holds the answer
+    ran_out: bool = False  # of tokens, before the answer's end
     citations: list[Evidence] = []  # what the answer rests on, the best first
 
     @property
@@ -138,9 +143,7 @@ class Result(Selection):
     def turn(self) -> Turn:
         """What a later question needs of this one."""
         cited = self.citations[0] if self.citations and self.query_type == "localized" else None
-        return Turn(
-            question=self.question, answer=self.answer, at_s=cited and (cited.start_s + cited.end_s) / 2
-        )
+        return Turn(question=self.question, answer=self.answer, at_s=cited and cited.middle_s)
 
 
 class Query(Reply):

@@ -36,6 +36,8 @@ class Settings(TypedDict, total=False):
     refinement: Refinement | None
     max_tokens: Annotated[int | None, Field(ge=1, le=MOST_TOKENS)]
     instructions: Annotated[str | None, Field(max_length=8000)]  # for an open answer's manner
+    temperature: Annotated[float | None, Field(ge=0, le=2)]  # of an open answer's words
+    top_p: Annotated[float | None, Field(gt=0, le=1)]
     reward: Reward | None
     reward_model: Literal["reward", "lmm"] | None  # the server's own, or the one that answers
     r_frames: Annotated[int | None, Field(ge=1, le=10_000)]  # so many, evenly spaced, in place of scenes

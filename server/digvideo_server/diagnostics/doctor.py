@@ -18,7 +18,7 @@ from digvideo_server.diagnostics import photos
 from digvideo_server.library.ingest import Ingest
 from digvideo_server.method.scenes import find_boundaries
 from digvideo_server.models.answerer import answer
-from digvideo_server.models.chat import ChatModel, Picture
+from digvideo_server.models.chat import ChatModel, Picture, Style
 from digvideo_server.models.classifier import in_one_pass
 from digvideo_server.models.recognition import hear, read_screen
 from digvideo_server.models.served import Models
@@ -92,7 +92,7 @@ async def _answers(chat: ChatModel, with_picture: bool) -> tuple[bool, str]:
     asked = "Which animal is this?" if with_picture else "Which animal purrs?"
     question = Question(question=asked, options=("A horse", "A cat", "A fish"))
     pictures = [Picture(file.getvalue())] * with_picture
-    text, choice = await answer(chat, question, [0.0] * with_picture, pictures, max_tokens=1)
+    (text, _), choice = await answer(chat, question, [0.0] * with_picture, pictures, Style(max_tokens=1))
     await in_one_pass(chat, asked)  # which needs probabilities, as rewards do
     return choice == 1, f"{asked} {text} ({await chat.describe()})"
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from string import ascii_uppercase
 
 from digvideo.wire.requests import Question
-from digvideo_server.models.chat import ChatModel, Picture, prompt
+from digvideo_server.models.chat import ChatModel, Picture, Style, Written, prompt
 
 
 async def answer(
@@ -12,10 +12,9 @@ async def answer(
     question: Question,
     frames_s: Iterable[float],
     pictures: list[Picture],
-    max_tokens: int,
+    style: Style,
     on_token: Callable[[str], None] = lambda _: None,
-    instructions: str | None = None,
-) -> tuple[str, int | None]:
+) -> tuple[Written, int | None]:
     """The answer's text and, with options, the index of the one chosen. The tokens add up to the text."""
     asked, sent = prompt("answer", pictures, **dict(question), frames_s=frames_s), 0
 
@@ -26,7 +25,8 @@ async def answer(
             on_token(news)
 
     if not question.options:
-        return (await chat.write(asked.followed_by(instructions), max_tokens, send_news)).text.strip(), None
+        text, ran_out = await chat.write(asked.in_style(style), style.max_tokens, send_news)
+        return Written(text.strip(), ran_out), None
     choice = await chat.pick(asked, ascii_uppercase[: len(question.options)])
     send_news(question.options[choice])
-    return question.options[choice], choice
+    return Written(question.options[choice], False), choice

@@ -1,7 +1,7 @@
 """What the pipeline knows of a chat model, and what it gives one."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from string import ascii_uppercase
 from typing import Literal, NamedTuple, Protocol
@@ -25,12 +25,24 @@ class Picture(NamedTuple):
     detail: Detail = "full"  # how much of it the question needs; a model may look closer all the same
 
 
+class Style(NamedTuple):
+    """How an open answer is written. Only its writer sees this, so it steers no search."""
+
+    max_tokens: int = 256
+    instructions: str = ""
+    temperature: float = 0
+    top_p: float = 1
+
+
 class Prompt(NamedTuple):
     parts: Sequence[str | Picture]  # the user's turn
     opening: str = ""  # what the reply has said so far
+    sampling: Mapping[str, float] = {}  # with none, the likeliest token is always written
 
-    def followed_by(self, instructions: str | None) -> "Prompt":
-        return self._replace(parts=[*self.parts, f"\n{instructions}"]) if instructions else self
+    def in_style(self, style: Style) -> "Prompt":
+        parts = [*self.parts, f"\n{style.instructions}"] if style.instructions else self.parts
+        sampling = {"temperature": style.temperature, "top_p": style.top_p} if style.temperature else {}
+        return self._replace(parts=parts, sampling=sampling)
 
 
 class Written(NamedTuple):

@@ -8,7 +8,7 @@ from string import ascii_uppercase
 from digvideo.wire.replies import Evidence
 from digvideo.wire.requests import Turn
 from digvideo_server.method.clues import is_foreign
-from digvideo_server.models.chat import ChatModel, Prompt, chance_of_yes, prompt
+from digvideo_server.models.chat import ChatModel, Prompt, Style, chance_of_yes, prompt
 from digvideo_server.models.sentences import write_sentences
 
 _SUMMARY_SENTENCES, _TITLE_SENTENCES = 3, 8
@@ -22,25 +22,22 @@ def can_read(text: str) -> bool:
     return len(_BYTE_BY_BYTE.findall(text)) <= len(text) / 10
 
 
-async def answer(
-    chat: ChatModel, question: str, lines: Sequence[Evidence], max_tokens: int, instructions: str | None
-) -> str:
+async def answer(chat: ChatModel, question: str, lines: Sequence[Evidence], style: Style) -> str:
     """One sentence, which nothing has checked."""
-    asked = _asked(question, lines).followed_by(instructions)
-    return _ASIDE.sub("", await write_sentences(chat, asked, max_tokens, 1, bool))
+    asked = _asked(question, lines).in_style(style)
+    return _ASIDE.sub("", await write_sentences(chat, asked, style.max_tokens, 1, bool))
 
 
 async def sum_up(
     chat: ChatModel,
     question: str,
     lines: Sequence[Evidence],
-    max_tokens: int,
-    instructions: str | None,
+    style: Style,
     allows: Callable[[str], bool],
     on_sentence: Callable[[str], None],
 ) -> str:
-    asked = _asked(question, lines, sums_up=True).followed_by(instructions)
-    return await write_sentences(chat, asked, max_tokens, _SUMMARY_SENTENCES, allows, on_sentence)
+    asked = _asked(question, lines, sums_up=True).in_style(style)
+    return await write_sentences(chat, asked, style.max_tokens, _SUMMARY_SENTENCES, allows, on_sentence)
 
 
 async def choose(chat: ChatModel, question: str, lines: Sequence[Evidence], options: Sequence[str]) -> int:

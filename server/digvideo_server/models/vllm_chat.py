@@ -108,7 +108,7 @@ class VllmChat:
         pictures = [part for part in prompt.parts if isinstance(part, Picture)]
         return {
             "text_input": self._template.render(prompt),
-            "sampling_parameters": json.dumps(self._sampling(pictures) | sampling),
+            "sampling_parameters": json.dumps({**self._sampling(pictures), **prompt.sampling, **sampling}),
             "exclude_input_in_output": True,
             "return_num_input_tokens": True,
             "return_num_output_tokens": True,

@@ -25,16 +25,10 @@ async def plainly(inquiry: Inquiry, recipe: Recipe, sampled: Sampled, on_token: 
     """As the paper does: whatever the LMM says of the frames."""
     chat, pictures = await look(inquiry, recipe, sampled)
     with timed("answer"):
-        text, choice = await answer(
-            chat,
-            inquiry.question,
-            sampled.frames_s,
-            pictures,
-            recipe.max_tokens,
-            on_token,
-            recipe.instructions,
+        (text, ran_out), choice = await answer(
+            chat, inquiry.question, sampled.frames_s, pictures, recipe.style, on_token
         )
-    return Answer(text, choice, True, frames_in(inquiry, sampled.frames_s.tolist()))
+    return Answer(text, choice, True, frames_in(inquiry, sampled.frames_s.tolist()), ran_out)
 
 
 async def by_reading(inquiry: Inquiry, recipe: Recipe, sampled: Sampled, on_token: OnToken) -> Answer:
@@ -63,8 +57,8 @@ async def by_reading(inquiry: Inquiry, recipe: Recipe, sampled: Sampled, on_toke
             return chosen(inquiry, choice, _cited(options[choice], evidence) if found else [])
         text = await write_sentences(
             chat,
-            asked(checks=False).followed_by(recipe.instructions),
-            recipe.max_tokens,
+            asked(checks=False).in_style(recipe.style),
+            recipe.style.max_tokens,
             sentences_for(inquiry),
             _says_something,
             on_token,

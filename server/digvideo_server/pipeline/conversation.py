@@ -93,10 +93,8 @@ async def _edges_s(inquiry: Inquiry) -> Floats:
 async def _found_again(inquiry: Inquiry, question: str, answer: str) -> float:
     earlier = Question(question=f"{question[:_MOST_LETTERS]} {answer[:_MOST_LETTERS]}".strip() or "?")
     asked = _asking(inquiry, question=earlier, answer=False, query_type="localized", worded=None)
-    best = (
-        await ground(asked, recipe_for(asked.query.settings, asked.models.profile), lambda _: None)
-    ).evidence[0]
-    return (best.start_s + best.end_s) / 2
+    found = await ground(asked, recipe_for(asked.query.settings, asked.models.profile), lambda _: None)
+    return found.evidence[0].middle_s
 
 
 def _asking(inquiry: Inquiry, **fields: object) -> Inquiry:

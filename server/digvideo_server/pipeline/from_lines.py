@@ -37,9 +37,7 @@ async def sum_up(inquiry: Inquiry, recipe: Recipe, hits: Sequence[Hit], on_token
     if options := inquiry.question.options:
         return chosen(inquiry, await reader.choose(chat, question, lines, options), lines)
     is_backed = partial(_is_backed, question, lines)
-    text = await reader.sum_up(
-        chat, question, lines, recipe.max_tokens, recipe.instructions, is_backed, on_token
-    )
+    text = await reader.sum_up(chat, question, lines, recipe.style, is_backed, on_token)
     return Answer(text, None, True, lines) if text else _quoted(inquiry, hits)
 
 
@@ -56,9 +54,7 @@ def _fullest(hits: Sequence[Hit]) -> list[Hit]:
 
 async def _write(inquiry: Inquiry, recipe: Recipe, hits: Sequence[Hit]) -> Answer:
     chat, question = inquiry.models.reader(inquiry.query.video_id), await _asked(inquiry)
-    text = await reader.answer(
-        chat, question, lines := lines_in(inquiry, hits), recipe.max_tokens, recipe.instructions
-    )
+    text = await reader.answer(chat, question, lines := lines_in(inquiry, hits), recipe.style)
     if not (text and _is_backed(question, lines, text)):
         return declined(inquiry)
     hit = await _source_of(inquiry, question, text, hits)

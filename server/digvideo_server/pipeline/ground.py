@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from digvideo.wire.errors import InvalidRequest
+from digvideo.wire.names import CUT_SHORT
 from digvideo.wire.replies import Result, RewardedScene, Segment, Selection, Usage
 from digvideo_server.core.telemetry import timed, trace
 from digvideo_server.indexing.track import load_or_make
@@ -44,7 +45,7 @@ async def _streamed(answerer: Callable[[OnToken], Awaitable[Answer]], on_token: 
     sent: list[str] = []
     if rest := (answer := await answerer(send)).answer.removeprefix("".join(sent)):
         on_token(rest)
-    return answer
+    return answer._replace(ran_out=answer.ran_out or answer.answer.endswith(CUT_SHORT))
 
 
 def _check_budget(inquiry: Inquiry, frames: int) -> None:

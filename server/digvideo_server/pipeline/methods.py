@@ -1,6 +1,6 @@
 """The methods. Each puts a recipe together from a classifier, retrievers and a sampler."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
 from functools import partial
 from typing import Any, get_args
@@ -16,7 +16,7 @@ from digvideo_server.indexing.skim import Skim
 from digvideo_server.indexing.speech import SpeechTrack
 from digvideo_server.method.baselines import AKS_FPS, QFRAME_CANDIDATES
 from digvideo_server.method.reward import PAPER_REWARD_PIXELS
-from digvideo_server.models.chat import Detail
+from digvideo_server.models.chat import Detail, Style
 from digvideo_server.models.profile import Profile
 from digvideo_server.models.weights import WHISPERS
 from digvideo_server.pipeline import samplers
@@ -34,6 +34,7 @@ def recipe_for(
     if settings.get("reward_model") == "reward" and profile.reward != "reward":
         raise InvalidRequest("reward_model: the server's settings file names no separate reward model")
     recipe = _as_set(METHODS[settings.get("method", "dig")](settings, profile), settings)
+    recipe = replace(recipe, style=Style(**_among(Style._fields, settings)))
     if query_type == "global" and recipe.retrievers:
         return _of_the_whole(recipe, profile)
     is_read = worded and profile.has_reader and {"scenes", "text"} <= recipe.retrievers.keys()
@@ -167,6 +168,8 @@ def _of_scenes(retriever: SceneRetriever, settings: Settings) -> dict[str, Scene
 
 def _as_set[T: (Recipe, SceneRetriever)](part: T, settings: Settings) -> T:
     """A setting replaces the field of its name."""
-    names = {field.name for field in fields(part)}
-    given: dict[str, Any] = {name: value for name, value in settings.items() if name in names}
-    return replace(part, **given)
+    return replace(part, **_among([field.name for field in fields(part)], settings))
+
+
+def _among(names: Sequence[str], settings: Settings) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if name in names}

@@ -94,6 +94,6 @@ async def _from_frames(inquiry: Inquiry, recipe: Recipe, sampled: Sampled, on_to
         # A description, or what is shown at some time, can be put in many ways that are all right.
         least = _GUESSES_BELOW if most and presence.subject_of(question) else 0
         text = await write_sentences(
-            chat, asked.followed_by(recipe.instructions), recipe.max_tokens, most, is_backed, on_token, least
+            chat, asked.in_style(recipe.style), recipe.style.max_tokens, most, is_backed, on_token, least
         )
     return Answer(text, None, True, frames) if text else declined(inquiry)

@@ -1,7 +1,7 @@
 """The parts that a method is put together from, and what passes between them."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Protocol, TypedDict
 
@@ -16,7 +16,7 @@ from digvideo_server.method.clues import Clues, is_foreign, read_clues
 from digvideo_server.method.passages import Passage
 from digvideo_server.method.sample import Scenes
 from digvideo_server.models import reader
-from digvideo_server.models.chat import Detail
+from digvideo_server.models.chat import Detail, Style
 from digvideo_server.models.served import Models
 from digvideo_server.pipeline.frame_loader import FrameLoader
 
@@ -108,6 +108,7 @@ class Answer(NamedTuple):
     choice: int | None
     found: bool
     citations: Sequence[Evidence]
+    ran_out: bool = False
 
 
 class Found(TypedDict, total=False):
@@ -131,5 +132,4 @@ class Recipe:
     frames: int
     answer_pixels: int
     answerer: Answerer
-    max_tokens: int = 256
-    instructions: str | None = None  # only whoever writes the answer sees them, so they steer no search
+    style: Style = field(default_factory=Style)

@@ -11,12 +11,13 @@ import httpx2
 import pytest
 
 from digvideo import Turn
-from digvideo.apps.web.completions import before_stop, settled
+from digvideo.apps.web.completions import settled
 from digvideo.apps.web.errors import Refusal
 from digvideo.apps.web.forms import Form
 from digvideo.apps.web.inline import Inline
 from digvideo.apps.web.messages import read_messages
 from digvideo.apps.web.parameters import ChatRequest
+from digvideo.wire.stops import before_stop
 from digvideo.wire.video_id import id_of
 
 CONTENT = bytes(range(256)) * 2 + b"\r\n--x"
@@ -138,6 +139,14 @@ def test_vllms_ways_of_choosing_frames_become_settings():
     assert chat_request(**given).all_settings() == {"frames": 16, "method": "fps", "fps": 0.5}
     with pytest.raises(Refusal, match="frames: is given in two ways"):
         chat_request(**given, settings={"frames": 4}).all_settings()
+
+
+def test_a_temperature_becomes_a_setting():
+    (request := chat_request(temperature=0.7, top_p=0.8, top_k=-1)).check_the_rest()
+    assert request.all_settings() == {"temperature": 0.7, "top_p": 0.8}
+    chat_request(temperature=0, top_k=20, seed=1).check_the_rest()
+    with pytest.raises(Refusal, match="top_k: is not supported with a temperature"):
+        chat_request(temperature=0.7, top_k=20).check_the_rest()
 
 
 def test_a_stream_sends_nothing_that_a_stop_sequence_takes_back():

@@ -175,7 +175,7 @@ def test_a_new_video_comes_as_a_file_or_inside_a_file_part(ai, client, make_vide
 @pytest.mark.parametrize(
     ("given", "status", "param"),
     [
-        ({"temperature": 0.7}, 400, "temperature"),
+        ({"temperature": 0.7, "seed": 1}, 400, "seed"),
         ({"n": 2}, 400, "n"),
         ({"tools": [{"type": "function", "function": {"name": "f"}}]}, 400, "tools"),
         ({"response_format": {"type": "json_object"}}, 400, "response_format"),

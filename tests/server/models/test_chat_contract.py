@@ -6,7 +6,7 @@ import pytest
 
 from chat_servers import KEY, MODEL
 from digvideo_server.core import telemetry
-from digvideo_server.models.chat import Picture, Prompt, chance_of_yes, prompt
+from digvideo_server.models.chat import Picture, Prompt, Style, chance_of_yes, prompt
 from digvideo_server.models.remote.chat import RemoteChat
 from digvideo_server.models.remote.endpoint import KEY_VARIABLE, Endpoint
 
@@ -52,6 +52,15 @@ def test_text_grows_until_its_limit_and_its_tokens_are_counted(chat, cat):
 def test_text_ends_before_a_stop_string(chat, cat):
     text, ran_out = asyncio.run(chat.write(Prompt([cat, DESCRIBE]), 12, stop=["cat"]))
     assert ("cat" in text, bool(text.strip()), ran_out) == (False, True, False)
+
+
+def test_a_temperature_varies_the_text_within_top_p(chat):
+    def texts(count, **style):
+        asked = Prompt(["Make up a name."]).in_style(Style(**style))
+        return {asyncio.run(chat.write(asked, 4)).text for _ in range(count)}
+
+    assert len(texts(3, temperature=2)) > 1
+    assert texts(2, temperature=2, top_p=1e-6) == texts(1)
 
 
 def test_a_listener_can_stop_it(chat, cat):

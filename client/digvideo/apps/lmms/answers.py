@@ -19,6 +19,7 @@ from digvideo.wire.errors import DigvideoError, InvalidRequest
 from digvideo.wire.paths import private_cache
 from digvideo.wire.requests import Request
 from digvideo.wire.settings import MOST_TOKENS, Settings, checked_settings
+from digvideo.wire.stops import before_stop
 
 
 class Asked(NamedTuple):
@@ -76,9 +77,7 @@ def _reply(job: Job, asked: Asked) -> str:
     if (choice := entry.get("choice")) is not None:
         return ascii_uppercase[int(choice)]
     answer, stops = str(entry.get("answer", "")), asked.generation.get("until") or []
-    for stop in filter(None, [stops] if isinstance(stops, str) else stops):
-        answer = answer.partition(stop)[0]
-    return answer
+    return before_stop(answer, [stops] if isinstance(stops, str) else stops)
 
 
 def _warn(message: str) -> None:

@@ -78,9 +78,7 @@ async def chat(request: Request, response: Response, sdk: Sdk) -> Completion | E
         url = request.url_for("frame", video_id=cited.video_id)
         return str(url.include_query_params(time_s=cited.start_s))
 
-    choose = partial(
-        choice_of, stops=given.stop or (), max_tokens=settings.get("max_tokens"), frame_url=frame_url
-    )
+    choose = partial(choice_of, stops=given.stop or (), frame_url=frame_url)
     more: dict[str, Any] = {"history": history, "timeout_s": given.timeout_s, **settings}
     if given.stream:
         return Events(partial(_stream, sdk.stream(video, question, options, **more), given, choose))

@@ -8,8 +8,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from digvideo.wire.clock import clock
-from digvideo.wire.names import CUT_SHORT
 from digvideo.wire.replies import Evidence, Result
+from digvideo.wire.stops import before_stop
 
 MODEL = "digvideo"
 type FinishReason = Literal["stop", "length"]
@@ -82,9 +82,7 @@ class Chunk(Head):
     usage: TokenUsage | None = None
 
 
-def choice_of(
-    result: Result, stops: Sequence[str], max_tokens: int | None, frame_url: Callable[[Evidence], str]
-) -> Choice:
+def choice_of(result: Result, stops: Sequence[str], frame_url: Callable[[Evidence], str]) -> Choice:
     text = before_stop(result.answer, stops)
     annotations = [
         Annotation(
@@ -94,8 +92,8 @@ def choice_of(
         )
         for cited in result.citations
     ]
-    rest = result.model_dump(mode="json", exclude={"answer", "citations", "usage"})
-    ran_out = text == result.answer and _ran_out(result, max_tokens)
+    rest = result.model_dump(mode="json", exclude={"answer", "citations", "usage", "ran_out"})
+    ran_out = text == result.answer and result.ran_out
     message = Answer(content=text, annotations=annotations, **rest)
     return Choice(message=message, finish_reason="length" if ran_out else "stop")
 
@@ -103,10 +101,6 @@ def choice_of(
 def usage_of(result: Result) -> TokenUsage:
     read, written = result.usage.prompt_tokens, result.usage.generated_tokens
     return TokenUsage(completion_tokens=written, total_tokens=read + written, **result.usage.model_dump())
-
-
-def before_stop(text: str, stops: Sequence[str]) -> str:
-    return text[: min((text.index(stop) for stop in stops if stop in text), default=None)]
 
 
 def settled(text: str, stops: Sequence[str]) -> str:
@@ -120,10 +114,3 @@ def _title(cited: Evidence) -> str:
     return {"frame": f"Frame at {when}", "speech": f"Said at {when}", "text": f"On screen at {when}"}[
         cited.kind
     ]
-
-
-def _ran_out(result: Result, max_tokens: int | None) -> bool:
-    """`dig` marks such an answer. The other methods' just breaks off."""
-    spent = max_tokens is not None and result.usage.generated_tokens >= max_tokens
-    breaks_off = not result.options and result.answer[-1:] not in ".!?\N{IDEOGRAPHIC FULL STOP}"
-    return result.answer.endswith(CUT_SHORT) or (spent and breaks_off)

@@ -12,13 +12,10 @@ from digvideo.wire.requests import Request
 from digvideo.wire.settings import MOST_TOKENS, Settings, checked_settings
 
 _SAMPLES_A_SECOND = 2  # that every video is indexed at
-# The likeliest token is always written, which none of these can change. The others only label a request.
-_HOLD_WITH_ANY_VALUE = {
-    *("top_p", "top_k", "min_p", "seed", "parallel_tool_calls"),
-    *("user", "safety_identifier", "prompt_cache_key"),
-}
+_HOLD_WITH_ANY_VALUE = {"parallel_tool_calls", "user", "safety_identifier", "prompt_cache_key"}
+# These cannot change the likeliest text, so they matter only with a temperature.
+_HOLD_IF_DRAWN_ONLY_WITH: dict[str, list[Any]] = {"top_k": [-1, 0], "min_p": [0], "seed": []}
 _HOLD_ONLY_WITH: dict[str, list[Any]] = {
-    "temperature": [0],
     "n": [1],
     "frequency_penalty": [0],
     "presence_penalty": [0],
@@ -71,6 +68,8 @@ class ChatRequest(Tuned):
     stream_options: StreamOptions | None = None
     max_completion_tokens: int | None = Field(None, ge=1)
     max_tokens: int | None = Field(None, ge=1)
+    temperature: float | None = Field(None, ge=0, le=2)
+    top_p: float | None = Field(None, gt=0, le=1)
     stop: Annotated[
         list[Stop] | None, BeforeValidator(lambda stop: [stop] if isinstance(stop, str) else stop)
     ] = Field(None, max_length=16)
@@ -83,6 +82,10 @@ class ChatRequest(Tuned):
     def check_the_rest(self) -> None:
         for name, value in (self.model_extra or {}).items():
             if value is None or name in _HOLD_WITH_ANY_VALUE:
+                continue
+            if name in _HOLD_IF_DRAWN_ONLY_WITH:
+                if self.all_settings().get("temperature") and value not in _HOLD_IF_DRAWN_ONLY_WITH[name]:
+                    raise unsupported(name, "is not supported with a temperature above 0")
                 continue
             if name not in _HOLD_ONLY_WITH:
                 raise unsupported(name, "is not supported" + "; put it in `settings`" * (name in _SETTINGS))
@@ -105,6 +108,8 @@ class ChatRequest(Tuned):
 
         if most := self.max_completion_tokens or self.max_tokens:
             put("max_tokens", min(most, MOST_TOKENS))  # a larger bound then holds too
+        for name, value in self.model_dump(include={"temperature", "top_p"}, exclude_none=True).items():
+            put(name, value)
         media = self.media_io_kwargs.video if self.media_io_kwargs else None
         for sampling in filter(None, (self.mm_processor_kwargs, media)):
             if sampling.num_frames not in (None, -1):

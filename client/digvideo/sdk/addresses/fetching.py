@@ -14,7 +14,7 @@ from digvideo.sdk.addresses.reach import Reach
 from digvideo.sdk.addresses.spelling import checked_address, name_of, shown
 from digvideo.sdk.call import Call
 from digvideo.sdk.io_styles import Blocking, finish
-from digvideo.sdk.transfers import send
+from digvideo.sdk.transfers import again_if_dropped, send
 from digvideo.wire.errors import DigvideoError, InvalidRequest, VideoNotFound
 from digvideo.wire.replies import Video
 from digvideo.wire.video_id import CHUNK_BYTES
@@ -41,10 +41,7 @@ async def _copy(call: Call, origin: Origin, notes: NoteFile) -> Video:
     with tempfile.TemporaryFile(dir=notes.folder) as file:
         note = await call.on_a_loop(partial(origin.save, file, call.on_progress))
         offer = Offer(video_id=note.video_id, name=name_of(origin.address), size_bytes=file.tell())
-        try:
-            video = await _send(call, offer, file)
-        except InvalidRequest:  # the server dropped the upload: what an earlier try had left was wrong
-            video = await _send(call, offer, file)
+        video = await again_if_dropped(partial(_send, call, offer, file))
     notes.set(note)
     return video
 

@@ -20,6 +20,7 @@ class ExtraArgs(Request):
 
 class SamplingParams(Request):
     temperature: float = Field(1, ge=0)
+    top_p: float = Field(1, gt=0, le=1)
     max_tokens: int = Field(16, ge=1)
     stop: list[str] = Field(default_factory=list)
     allowed_token_ids: list[int] | None = Field(None, min_length=1)

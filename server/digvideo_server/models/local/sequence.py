@@ -55,10 +55,9 @@ class Sequence:
         return sorted({choice[done] for choice in self._choices if choice[:done] == self.generated})
 
     def advance(self, token_ids: list[int] | range, logits: torch.Tensor) -> None:
-        """Take one of these tokens. Logprobs are among them alone, as vLLM's "processed_logprobs" are."""
-        temperature = self.params.temperature
-        logprobs = torch.log_softmax(logits / (temperature or 1), dim=0)
-        pick = int(torch.multinomial(logprobs.exp(), 1) if temperature else logprobs.argmax())
+        """Take one of these tokens. Logprobs are among them alone, whatever the temperature."""
+        logprobs = torch.log_softmax(logits, dim=0)
+        pick = self._draw(logprobs) if self.params.temperature else int(logprobs.argmax())
         self.cumulative_logprob += float(logprobs[pick])
         if self.params.logprobs is not None:
             best = logprobs.topk(min(self.params.logprobs, len(logprobs))).indices.tolist()
@@ -68,6 +67,12 @@ class Sequence:
         self.tokens.append(token_ids[pick])
         self.generated.append(token_ids[pick])
         self._update_text()
+
+    def _draw(self, logprobs: torch.Tensor) -> int:
+        tempered = (logprobs - logprobs.max()).double() / self.params.temperature
+        chances, places = tempered.softmax(dim=0).sort(descending=True)
+        chances[chances.cumsum(dim=0) - chances >= self.params.top_p] = 0
+        return int(places[torch.multinomial(chances, 1)])
 
     def _describe(self, token: int, place: int, logprobs: torch.Tensor) -> dict[str, Any]:
         rank, text = int((logprobs > logprobs[place]).sum()) + 1, self.tokenizer.decode([token])

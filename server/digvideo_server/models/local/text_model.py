@@ -10,6 +10,7 @@ from tokenizers import Tokenizer
 
 from digvideo_server.core.concurrency import CORES
 from digvideo_server.models.context import check_fit
+from digvideo_server.models.local.sampling import SamplingParams
 
 _CONTEXT_TOKENS = 4096  # a longer prompt would hold the cores for minutes
 
@@ -24,10 +25,16 @@ class TextModel:
         check_fit(len(tokens), 0, reply_tokens, _CONTEXT_TOKENS)
         return tokens
 
-    def write(self, prompt: list[str], max_tokens: int) -> Iterator[str]:
+    def write(self, prompt: list[str], params: SamplingParams) -> Iterator[str]:
         """What each token adds to the text, which is nothing for half a character."""
         token_ids, sent = [], 0
-        for step in self._model.generate_tokens(prompt, max_length=max_tokens):
+        drawn = {
+            "sampling_topk": 0,
+            "sampling_temperature": params.temperature,
+            "sampling_topp": params.top_p,
+        }
+        how = drawn if params.temperature else {}
+        for step in self._model.generate_tokens(prompt, max_length=params.max_tokens, **how):
             token_ids.append(step.token_id)
             text = self._tokenizer.decode(token_ids).rstrip("\N{REPLACEMENT CHARACTER}")
             yield text[sent:]

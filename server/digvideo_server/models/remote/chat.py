@@ -5,7 +5,8 @@ import re
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
 
-from digvideo.wire.errors import ServerError
+from digvideo.wire.errors import InvalidRequest, ServerError
+from digvideo.wire.stops import before_stop
 from digvideo_server.core import telemetry
 from digvideo_server.models.chat import Picture, Prompt, Written
 from digvideo_server.models.remote.completions import Piece, TooLong, TooManyPictures, complete
@@ -53,7 +54,7 @@ class RemoteChat:
                 if done or not piece.text or prompt.opening.startswith(text):  # it may repeat the opening
                     continue
                 text = text.removeprefix(prompt.opening)
-                written = min((text.partition(mark)[0] for mark in stop), key=len, default=text)
+                written = before_stop(text, stop)
                 ran_out = (count := count + 1) > max_tokens  # in the room that was left for thoughts
                 done = ran_out or written != text
                 try:
@@ -99,11 +100,14 @@ class RemoteChat:
     ) -> AsyncGenerator[tuple[str, Piece]]:
         """Each piece, with all that was said so far. Pictures share sheets until the server takes them."""
         manners, frames = await self._known(prompt), _pictures_in(prompt)
+        if prompt.sampling and "temperature" not in manners.accepted:
+            raise InvalidRequest(f"temperature: {self._endpoint} takes none; leave it out")
         most = min(frames, self._most_pictures)
         while True:
             messages = await asyncio.to_thread(messages_of, prompt, most, reminder)
             try:
-                pieces = complete(self._endpoint, manners.body(messages, max_tokens, logprobs))
+                body = manners.body(messages, max_tokens, logprobs) | dict(prompt.sampling)
+                pieces = complete(self._endpoint, body)
                 async with aclosing(self._said(pieces, manners, frames)) as reply:
                     async for one in reply:
                         yield one
