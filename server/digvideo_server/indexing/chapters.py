@@ -2,6 +2,7 @@
 
 from functools import partial
 from itertools import pairwise
+from pathlib import Path
 from types import ModuleType
 from typing import Self
 
@@ -16,7 +17,6 @@ from digvideo_server.indexing.screen_text import TextTrack
 from digvideo_server.indexing.speech import SpeechTrack
 from digvideo_server.indexing.track import Track, needed
 from digvideo_server.library.tracks import TrackFolder
-from digvideo_server.library.videos import StoredVideo
 from digvideo_server.method import chapters, passages, wording
 from digvideo_server.models import reader
 from digvideo_server.models.chat import Picture, prompt
@@ -37,8 +37,8 @@ class ChapterTrack(Track[Chapters]):
     def modules(self) -> list[ModuleType]:
         return [chapters, *self.text.scenes.modules(), *self.text.modules(), *self.speech.modules()]
 
-    def of(self, video: StoredVideo) -> Self:
-        return self.model_copy(update={"speech": self.speech.of(video)})
+    def of(self, folder: Path) -> Self:
+        return self.model_copy(update={"speech": self.speech.of(folder)})
 
     async def make(self, job: Job) -> Tensors:
         index, text, speech = (

@@ -22,7 +22,6 @@ from digvideo_server.indexing.lines import Lines, make_lines, open_lines
 from digvideo_server.indexing.track import Track
 from digvideo_server.library import subtitles
 from digvideo_server.library.tracks import Piece, TrackFolder
-from digvideo_server.library.videos import StoredVideo
 from digvideo_server.media import side_streams
 from digvideo_server.media.side_streams import RATE
 from digvideo_server.method import passages
@@ -46,8 +45,8 @@ class SpeechTrack(Track[Lines]):
     def modules(self) -> list[ModuleType]:
         return [passages, side_streams]
 
-    def of(self, video: StoredVideo) -> Self:
-        return self.model_copy(update={"sent": subtitles.load(video)})
+    def of(self, folder: Path) -> Self:
+        return self.model_copy(update={"sent": subtitles.load(folder)})
 
     async def make(self, job: Job) -> Tensors:
         sound = await _Sound.of(job)

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from pathlib import Path
 from types import ModuleType
 from typing import Self
 
@@ -30,8 +31,8 @@ class Track[T](Frozen):
     def modules(self) -> Sequence[ModuleType]:
         """Those whose constants can change it. They are found and not listed, so none can be forgotten."""
 
-    def of(self, video: StoredVideo) -> Self:
-        """With whatever else decides it, that is stored with this video."""
+    def of(self, folder: Path) -> Self:
+        """With whatever else decides it, that is stored in this video's folder."""
         return self
 
     @abstractmethod
@@ -59,7 +60,7 @@ def origin_of[T](track: Track[T]) -> Origin:
 
 
 async def load_or_make[T](track: Track[T], video: StoredVideo, models: Models, report: Report) -> T:
-    arrays = (folder := TrackFolder(video, origin_of(track := track.of(video)))).load()
+    arrays = (folder := TrackFolder(video, origin_of(track := track.of(video.folder)))).load()
     telemetry.looked_up("index", hits=arrays is not None, misses=arrays is None)
     if arrays is None:
         async with folder.lock():  # another request may have made it meanwhile

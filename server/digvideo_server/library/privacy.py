@@ -8,6 +8,7 @@ from pathlib import Path
 
 from digvideo.wire.paths import printable
 from digvideo_server.core.telemetry import LOGGER
+from digvideo_server.library import search_index
 
 _OURS = {
     "uploads": re.compile(r"[0-9a-f]{32}\.upload"),
@@ -26,7 +27,12 @@ def close_store(root: Path, marker: Path) -> None:
                 _close_tree(entry)
             if own == entries:
                 _close(folder)
-    names = {entry.name for entry in root.iterdir()} - {marker.name, *_OURS, "lost+found"}
+    names = {entry.name for entry in root.iterdir()} - {
+        marker.name,
+        *_OURS,
+        search_index.FOLDER,
+        "lost+found",
+    }
     status = root.stat()
     if not names and status.st_uid == os.geteuid() and not status.st_mode & stat.S_ISVTX:  # as /tmp is marked
         _close(root)

@@ -1,10 +1,12 @@
 """The subtitles that clients have sent for a video. Those that a user chose outrank those found beside it."""
 
+from pathlib import Path
+
 from pydantic import TypeAdapter
 
 from digvideo.wire.replies import Transcript
 from digvideo.wire.video_requests import Subtitle
-from digvideo_server.core.files import write_whole
+from digvideo_server.core.files import stamp_of, write_whole
 from digvideo_server.library.videos import StoredVideo
 
 _NAMES = {True: "chosen-subtitles.json", False: "found-subtitles.json"}
@@ -17,10 +19,18 @@ def keep(video: StoredVideo, request: Subtitle) -> None:
         write_whole(path, content)
 
 
-def load(video: StoredVideo) -> bytes:
-    paths = (video.folder / name for name in _NAMES.values())
-    return next((path.read_bytes() for path in paths if path.exists()), b"")
+def load(folder: Path) -> bytes:
+    return path.read_bytes() if (path := _file_in(folder)) else b""
+
+
+def stamp(folder: Path) -> str:
+    """It changes when what `load` gives does."""
+    return stamp_of(path) if (path := _file_in(folder)) else ""
 
 
 def parse(content: bytes) -> list[Transcript]:
     return _JSON.validate_json(content) if content else []
+
+
+def _file_in(folder: Path) -> Path | None:
+    return next((path for name in _NAMES.values() if (path := folder / name).exists()), None)

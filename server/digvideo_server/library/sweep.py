@@ -5,15 +5,19 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from digvideo.wire.errors import ServerBusy
 from digvideo.wire.video_id import is_id
 from digvideo_server.core.files import ABANDONED_AFTER_S, is_idle, sweep_drafts
 from digvideo_server.library.locks import locked_if_free
+from digvideo_server.library.search_index import SearchIndex
 
 
 def sweep(root: Path) -> None:
     for upload in root.glob("uploads/*.upload"):
         sweep_upload(upload, ABANDONED_AFTER_S)
     sweep_videos(root, ABANDONED_AFTER_S)
+    with suppress(OSError, ServerBusy):  # the next sweep tries again
+        SearchIndex(root).forget_removed()
     for video in (folder for folder in root.glob("videos/*") if is_id(folder.name)):
         for partial in list(video.glob("indexes/*.partial")):
             if (partial.with_suffix("") / "index.npz").exists():

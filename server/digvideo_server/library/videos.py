@@ -16,6 +16,7 @@ from digvideo_server.core.files import move_whole, opened, read_arrays, sync, wr
 from digvideo_server.core.frozen import Frozen
 from digvideo_server.library.format import check_format
 from digvideo_server.library.locks import locked_folder, to_the_end
+from digvideo_server.library.search_index import SearchIndex
 from digvideo_server.library.sources import Copy, Reference, Source, check_unchanged
 from digvideo_server.library.space import video_bytes
 from digvideo_server.library.sweep import discard
@@ -57,19 +58,20 @@ class Store:
     def __init__(self, root: Path) -> None:
         check_format(root)
         self.root, self._videos = root, root / "videos"
+        self.search_index = SearchIndex(root)
         self._renewals: dict[str, asyncio.Task[None]] = {}
 
     async def put(self, video_id: str, name: str, source: Source) -> Video:
         """Tracks that the same content already has are kept."""
         reading = await self._read(video_id, name, source)
-        ((folder := self._folder(video_id)) / "indexes").mkdir(parents=True, exist_ok=True)
+        ((folder := self.folder(video_id)) / "indexes").mkdir(parents=True, exist_ok=True)
         async with locked_folder(folder):
             await to_the_end(self._write, reading)
         return self.status(video_id)
 
     async def renew(self, video_id: str) -> None:
         """Read the file again if an earlier reader stored it, or if it lies outside and has been touched."""
-        record, folder = self.record(video_id), self._folder(video_id)
+        record, folder = self.record(video_id), self.folder(video_id)
         touched = self._source(record).stamp() != self._stamp(video_id)
         if touched or not (folder / _TIMELINE).exists():
             if video_id not in self._renewals:
@@ -80,7 +82,7 @@ class Store:
 
     def find(self, video_id: str) -> Record | None:
         try:
-            return Record.model_validate_json((self._folder(video_id) / "video.json").read_bytes())
+            return Record.model_validate_json((self.folder(video_id) / "video.json").read_bytes())
         except FileNotFoundError:
             return None
 
@@ -91,7 +93,7 @@ class Store:
 
     def open(self, video_id: str) -> StoredVideo:
         """A video that has just been put or renewed."""
-        record, folder = self.record(video_id), self._folder(video_id)
+        record, folder = self.record(video_id), self.folder(video_id)
         file = VideoFile((source := self._source(record)).path, Timeline(**read_arrays(folder / _TIMELINE)))
         return StoredVideo(record.video, file, folder, source, self._stamp(video_id))
 
@@ -120,23 +122,28 @@ class Store:
             raise
 
     def status(self, video_id: str) -> Video:
-        stored_bytes = video_bytes(str(self._folder(video_id)))
+        stored_bytes = video_bytes(str(self.folder(video_id)))
         return self.record(video_id).video.model_copy(update={"stored_bytes": stored_bytes})
+
+    def ids(self) -> set[str]:
+        folders = (entry for entry in os.scandir(self._videos) if is_id(entry.name))
+        return {folder.name for folder in folders if os.path.exists(f"{folder.path}/video.json")}  # noqa: PTH110
 
     def videos(self) -> list[Video]:
         videos = []
-        for folder in self._videos.iterdir():
-            with suppress(VideoNotFound):  # half written, or being removed
-                videos.append(self.status(folder.name))
+        for video_id in self.ids():
+            with suppress(VideoNotFound):  # it is being removed
+                videos.append(self.status(video_id))
         return sorted(videos, key=lambda video: (video.name, video.video_id))
 
     def remove(self, video_id: str) -> None:
         self.record(video_id)
-        discard(self._folder(video_id))
+        discard(self.folder(video_id))
         sync(self._videos)
+        self.search_index.forget_removed()
 
     async def _renew(self, old: Record) -> None:
-        folder = self._folder(video_id := old.video.video_id)
+        folder = self.folder(video_id := old.video.video_id)
         try:
             reading = await self._read(video_id, old.video.name, self._source(old))
             async with locked_folder(folder):
@@ -174,7 +181,7 @@ class Store:
     def _write(self, reading: _Reading) -> None:
         """A new video exists once it has its video.json. An old one is renewed until it has its timeline."""
         record, timeline, source, stamp = reading
-        folder = self._folder(video_id := record.video.video_id)
+        folder = self.folder(video_id := record.video.video_id)
         is_new, upload = self.find(video_id) is None, source.path != self._source(record).path
         sync(self._videos)
         carry_indexes(folder, timeline)
@@ -196,13 +203,13 @@ class Store:
             write_arrays(folder / _TIMELINE, **vars(timeline))
 
     def _source(self, record: Record) -> Source:
-        return record.reference or Copy(self._folder(record.video.video_id) / "media")
+        return record.reference or Copy(self.folder(record.video.video_id) / "media")
 
     def _stamp(self, video_id: str) -> str:
-        path = self._folder(video_id) / "stamp"
+        path = self.folder(video_id) / "stamp"
         return path.read_text() if path.exists() else ""
 
-    def _folder(self, video_id: str) -> Path:
+    def folder(self, video_id: str) -> Path:
         if not is_id(video_id):
             raise VideoNotFound(f"{video_id[:80]!r} is not a video id, which is 32 hex digits")
         return self._videos / video_id

@@ -1,17 +1,13 @@
-"""Lines in runs that can be understood alone, and how those are found by their words."""
+"""Lines in runs that can be understood alone."""
 
-import math
 import re
-import sqlite3
 from collections.abc import Sequence
-from contextlib import closing
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from digvideo.wire.replies import Line
 from digvideo_server.core.arrays import Floats
-from digvideo_server.method.wording import topic_words, words_of
 
 _SENTENCE_END = re.compile(r"[.?!\u0964\u061f\u3002\uff01\uff1f]\W*$")
 _MOST_LETTERS, _MOST_S, _PAUSE_S = 200, 20, 2  # of a sentence
@@ -84,23 +80,3 @@ def sentences(lines: Sequence[Line]) -> list[Line]:
 def _goes_on(last: Line, line: Line) -> bool:
     fits = len(last.text) + len(line.text) <= _MOST_LETTERS and line.end_s - last.start_s <= _MOST_S
     return fits and line.start_s - last.end_s < _PAUSE_S and not _SENTENCE_END.search(last.text)
-
-
-def by_words(queries: Sequence[str], texts: Sequence[str]) -> Floats:
-    """The share of each query's words that each text holds, where rare words count for more."""
-    held, totals = np.zeros((len(queries), len(texts))), np.full((len(queries), 1), 1e-9)
-    with closing(sqlite3.connect(":memory:")) as index:
-        stems = "porter unicode61 categories ''L* N* M*''"  # marks are parts of words in many scripts
-        index.execute(f"CREATE VIRTUAL TABLE texts USING fts5(text, tokenize = '{stems}')")
-        index.executemany("INSERT INTO texts(rowid, text) VALUES (?, ?)", enumerate(map(_spaced, texts)))
-        for number, query in enumerate(queries):
-            for word in topic_words(query):
-                rows = [row for (row,) in index.execute("SELECT rowid FROM texts(?)", [f'"{word}"'])]
-                totals[number] += (rarity := math.log1p(len(texts) / max(len(rows), 1)))
-                held[number, rows] += rarity
-    shares: Floats = held / totals
-    return shares
-
-
-def _spaced(text: str) -> str:
-    return " ".join(words_of(text))

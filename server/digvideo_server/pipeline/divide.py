@@ -24,11 +24,11 @@ class Verdict(NamedTuple):
 
 class Divide:
     def __init__(self, models: Models) -> None:
-        self._models, self._profile, self._examples = models, models.profile, classifier.ExampleBank(models)
+        self._models, self._profile, self.examples = models, models.profile, classifier.ExampleBank(models)
 
     async def classify(self, question: str, settings: Settings) -> Verdict:
         kind, given = recipe_for(settings, self._profile).classifier, settings.get("query_type", "auto")
-        clear, worded = await self._examples.judge(question) if kind == "examples" else (None, False)
+        clear, worded = await self.examples.judge(question) if kind == "examples" else (None, False)
         if given != "auto":
             return Verdict(given, worded)
         chat = self._models.chat(self._profile.classifier, question)

@@ -10,8 +10,9 @@ import numpy as np
 from digvideo_server.core.telemetry import timed
 from digvideo_server.indexing.lines import Lines
 from digvideo_server.indexing.track import Track, load_or_make
-from digvideo_server.method import chapters, passages
+from digvideo_server.method import chapters, word_index
 from digvideo_server.method.clues import asks_for_a_summary, is_english
+from digvideo_server.method.hits import nearness_of
 from digvideo_server.method.passages import Passage
 from digvideo_server.method.times import Span
 from digvideo_server.method.wording import share_in, spells
@@ -20,7 +21,6 @@ from digvideo_server.pipeline.evidence import CLEARLY_RELEVANT, RELEVANT
 from digvideo_server.pipeline.recipe import Hit, Hits, Inquiry
 
 _CANDIDATES = 8  # by words, and as many by meaning
-_WORDS_WEIGHT, _MEANING_WEIGHT = 10, 5  # beside the ranker's logit, which overlooks names and commands
 _OPTION_WEIGHT = 16  # for a passage that holds one option and not the others
 _AT_ITS_PLACE = 1  # the least score of the passage at "the start" or "the end", so that it is read
 _NEAR_S = {"speech": 5, "text": 0}  # to a time that the question names
@@ -45,14 +45,14 @@ class LineRetriever:
         firsts = list({track.passages[n].text: n for n in reversed(places)}.values())  # a slide may come back
         texts, options = [track.passages[n].text for n in firsts], inquiry.question.options
         with timed("lines"):
-            words = await asyncio.to_thread(passages.by_words, [question, *options], texts)
+            words = await asyncio.to_thread(word_index.by_words, [question, *options], texts)
             meaning = await inquiry.meanings(question) @ track.vectors[firsts].T
             best = np.union1d(*(np.argsort(-by[0], kind="stable")[:_CANDIDATES] for by in (words, meaning)))
             best = np.union1d(best, (words[1:] + words[0] / 2).argmax(axis=1))
             at_places = [_nearest([track.passages[n] for n in firsts], t) for t in inquiry.clues.times_s]
             best = np.union1d(best, np.array(at_places, np.intp))
             logits = await inquiry.models.embed_texts("ranker", [(question, texts[n]) for n in best])
-        nearness = _WORDS_WEIGHT * words[0] + _MEANING_WEIGHT * meaning[0]
+        nearness = nearness_of(words[0], meaning[0])
         scores = logits[:, 0] + nearness[best]
         backing = words[1:, best].T * np.array([_beside(question, options, texts[n]) for n in best])
         if inquiry.query.worded and options:

@@ -14,6 +14,7 @@ from digvideo_server.indexing.scenes import SceneTrack
 from digvideo_server.indexing.screen_text import TextTrack
 from digvideo_server.indexing.skim import Skim
 from digvideo_server.indexing.speech import SpeechTrack
+from digvideo_server.indexing.track import Track
 from digvideo_server.method.baselines import AKS_FPS, QFRAME_CANDIDATES
 from digvideo_server.method.reward import PAPER_REWARD_PIXELS
 from digvideo_server.models.chat import Detail, Style
@@ -76,6 +77,10 @@ def speech_track(profile: Profile) -> SpeechTrack:
 
 def text_track(profile: Profile) -> TextTrack:
     return TextTrack(scenes=scene_track(profile), sentence=profile.weights["sentence"])
+
+
+def searched_tracks(profile: Profile) -> dict[Kind, Track[Any]]:
+    return {"pictures": scene_track(profile), "speech": speech_track(profile), "text": text_track(profile)}
 
 
 def chapter_track(profile: Profile) -> ChapterTrack:

@@ -134,7 +134,15 @@ def test_it_is_ready_before_any_server_is_and_tries_again_after_one_failed_to_st
     python = tmp_path / "python"
     with connected(DIGVIDEO_SERVER="", DIGVIDEO_SERVER_PYTHON=str(python)) as agent:
         tools = agent.portal.call(agent.client.list_tools).tools
-        assert {tool.name for tool in tools} == {"add", "list", "ask", "frames", "transcript", "chapters"}
+        assert {tool.name for tool in tools} == {
+            "add",
+            "list",
+            "search",
+            "ask",
+            "frames",
+            "transcript",
+            "chapters",
+        }
         assert "names no program" in agent.error("list")
         python.symlink_to(shutil.which("false"))
         assert "launcher failed" in agent.error("list")

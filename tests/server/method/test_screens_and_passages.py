@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from digvideo.wire.replies import Line
 from digvideo_server.core import telemetry
-from digvideo_server.method import chapters, passages, stills, wording
+from digvideo_server.method import chapters, passages, stills, word_index, wording
 from digvideo_server.method.screens import Box, lines_of
 from digvideo_server.models.sentences import CUT_SHORT, write_sentences
 
@@ -87,7 +87,7 @@ def test_sound_is_cut_at_its_pauses_into_what_whisper_takes():
 
 def test_words_match_by_their_stems_in_any_script_and_are_never_a_query():
     texts = ["the bees were swarming", "शेल को सक्रिय करें", "蜜蜂在飞", "NOT this"]
-    shares = passages.by_words(["Why does the bee swarm?", "शेल", "蜜蜂", '" OR * NEAR('], texts)
+    shares = word_index.by_words(["Why does the bee swarm?", "शेल", "蜜蜂", '" OR * NEAR('], texts)
     assert shares.round(2).tolist() == [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 0]]
 
 

@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
+from itertools import groupby
 from typing import cast
 
 from rich import filesize, progress
@@ -18,6 +19,8 @@ from digvideo.wire.replies import (
     Chapters,
     Check,
     Evidence,
+    Hit,
+    Hits,
     IndexedVideo,
     Progress,
     Segment,
@@ -37,11 +40,13 @@ _STAGES = {
     "speech": "Listening",
     "text": "Reading the screen",
     "lines": "Embedding lines",
+    "search": "Filling the search index",
     "chapters": "Naming chapters",
     "reward": "Scoring scenes",
     "answer": "Answering",
 }
 _LOG_EVERY_S = 10
+_HIT_LETTERS = 240
 
 
 class ProgressBars:
@@ -56,6 +61,16 @@ class ProgressBars:
             self._tasks[step.stage] = self._bars.add_task(_STAGES.get(step.stage, step.stage))
             self._bars.start()
         self._bars.update(self._tasks[step.stage], completed=step.done, total=step.total or None)
+
+    @contextmanager
+    def afresh(self) -> Iterator[None]:
+        """For one of several videos. Its bars go when it is done."""
+        try:
+            yield
+        finally:
+            self.close()
+            while self._tasks:
+                self._bars.remove_task(self._tasks.popitem()[1])
 
     def close(self) -> None:
         if self._bars.live.is_started:
@@ -147,11 +162,32 @@ def _damage(unreadable: list[Segment]) -> str:
     return f"\nDamaged   {_spans(unreadable)}" if unreadable else ""
 
 
-def describe_index(video: IndexedVideo) -> str:
+def describe_hits(found: Hits) -> str:
+    hits = "\n".join(_by_video(found.hits)) or "Nothing was found"
+    if found.answer is None:
+        return hits
+    return "\n".join(
+        [printable(found.answer), "", *_by_video(found.citations), *["", "All hits", hits] * bool(found.hits)]
+    )
+
+
+def _by_video(hits: list[Hit]) -> Iterator[str]:
+    for (name, video_id), run in groupby(hits, lambda hit: (hit.name, hit.video_id)):
+        yield f"{plain_name(name)}  {video_id}"
+        for hit in run:
+            (line,) = _quoted([hit])
+            yield f"  {hit.score:4.0%}  {line[:_HIT_LETTERS]}{'…' * (len(line) > _HIT_LETTERS)}"
+
+
+def plain_name(name: str) -> str:
+    return name if name.isprintable() else ascii(name)
+
+
+def describe_index(video: IndexedVideo, name: str = "") -> str:
     count = len(video.scenes)
     scenes = f"{count} scene{'s' * (count != 1)}"
-    line = f"{video.video_id}  {clock(video.duration_s)}  {video.width}x{video.height}  {scenes}"
-    return line + _damage(video.unreadable)
+    line = f"{video.video_id}  {clock(video.duration_s)}  {video.width}x{video.height}  {scenes}  {name}"
+    return line.rstrip() + _damage(video.unreadable)
 
 
 def describe_check(check: Check) -> str:
@@ -162,13 +198,23 @@ def describe_check(check: Check) -> str:
 
 def print_videos(videos: list[Video]) -> None:
     table = Table(
-        Column("ID", min_width=32), "LENGTH", "PICTURE", "SIZE", "STORED", "NAME", box=None, pad_edge=False
+        Column("ID", min_width=32),
+        "LENGTH",
+        "PICTURE",
+        "SIZE",
+        "STORED",
+        "INDEXED",
+        "NAME",
+        box=None,
+        pad_edge=False,
     )
     for video in videos:
         picture = f"{video.width}x{video.height}"
         sizes = map(filesize.decimal, (video.size_bytes, video.stored_bytes))
-        name = video.name if video.name.isprintable() else ascii(video.name)
-        table.add_row(video.video_id, clock(video.duration_s), picture, *sizes, Text(name))
+        tracks = ",".join(video.indexed) or "no"
+        table.add_row(
+            video.video_id, clock(video.duration_s), picture, *sizes, tracks, Text(plain_name(video.name))
+        )
     stored = filesize.decimal(sum(video.stored_bytes for video in videos))
     console = Console()
     (console if console.is_terminal else Console(width=2000)).print(table)

@@ -5,34 +5,37 @@ import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Option, Typer
+from typer import Argument, Option, Typer
 
 from digvideo.apps.cli import options as o
 lazy from digvideo.apps.cli.connect import connect
-lazy from digvideo.apps.cli.display import describe_chapters, describe_index, print_videos, printable
-lazy from digvideo.sdk.subtitles import read_subtitles, write_subtitles
-lazy from digvideo.wire.settings import checked_settings
+lazy from digvideo.apps.cli.display import describe_chapters, describe_hits, print_videos, printable
+lazy from digvideo.sdk.subtitles import write_subtitles
+lazy from digvideo.wire.video_requests import Search
 
 commands = Typer()
 
 
 @commands.command()
-def add(
-    video: o.Video,
-    subtitles: Annotated[
-        Path | None, Option(exists=True, dir_okay=False, help="An SRT, WebVTT or ASS file of what is said.")
+def search(
+    query: Annotated[str, Argument(metavar="QUERY")],
+    videos: Annotated[
+        list[str] | None, Option("--video", metavar="VIDEO", help="Search only this one; repeat for more.")
     ] = None,
+    limit: Annotated[int, Option(help="How many moments at most.")] = 10,
+    answer: Annotated[bool, Option("--answer", help="Also answer from the best of them.")] = False,
     use: o.Use = None,
-    method: o.Method = "dig",
     server: o.Server = None,
     as_json: o.Json = False,
 ) -> None:
-    """Upload a video and index it."""
-    checked_settings({"method": method, "use": use})  # before a server is started for it
-    lines = read_subtitles(subtitles) if subtitles else None
-    with connect(server, video) as client:
-        indexed = client.add(video, method=method, use=use, subtitles=lines)
-    print(indexed.model_dump_json() if as_json else describe_index(indexed))
+    """Find moments in every indexed video, by what is seen, said or written."""
+    Search.checked({"query": query, "limit": limit, "use": use})  # before a server is started for it
+    with connect(server, files=map(Path, videos or ())) as client:
+        found = client.search(query, videos, limit=limit, use=use, answer=answer)
+    if found.unindexed:
+        videos_are = "1 video is" if found.unindexed == 1 else f"{found.unindexed} videos are"
+        print(f"{videos_are} not indexed in full yet; see `digvideo list`", file=sys.stderr)
+    print(found.model_dump_json() if as_json else describe_hits(found))
 
 
 @commands.command()
