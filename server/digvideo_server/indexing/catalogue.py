@@ -67,7 +67,7 @@ class Catalogue:
             arrays = read_arrays(
                 self._store.folder(track.name.video_id) / "indexes" / track.name.key / "index.npz"
             )
-            self._store.search_index.add(track.name, *_entries(track.kind, arrays))
+            self._store.search_index.add(track.name, *entries_of(track.kind, arrays))
 
     def _held(self, video_id: str) -> list[Held]:
         folder = self._store.folder(video_id)
@@ -111,7 +111,7 @@ def _whole_tracks(folder: str) -> list[str]:
     return sorted(made_ns, key=made_ns.__getitem__)
 
 
-def _entries(kind: Kind, arrays: dict[str, Any]) -> tuple[list[Entry], Floats]:
+def entries_of(kind: Kind, arrays: dict[str, Any]) -> tuple[list[Entry], Floats]:
     if kind == "pictures":
         return [Entry(time_s, time_s) for time_s in arrays["r_frames_s"].tolist()], arrays["r_frame_vectors"]
     lines = open_lines(arrays)

@@ -29,6 +29,10 @@ async def make_lines(job: Job, language: str | None, lines: list[Line], passages
 
     pieces = await job.in_pieces("lines", embed, len(passages), _PASSAGES_PER_PIECE, _PASSAGES_PER_PIECE)
     vectors = np.concatenate([piece["vectors"] for piece, _ in pieces]) if pieces else np.empty((0, 0))
+    return arrays_of(language, lines, passages, vectors)
+
+
+def arrays_of(language: str | None, lines: list[Line], passages: list[Passage], vectors: Floats) -> Tensors:
     return {"lines": np.array(_JSON.dump_json((language, lines, passages))), "vectors": vectors}
 
 

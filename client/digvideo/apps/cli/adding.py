@@ -122,7 +122,7 @@ def _videos_in(given: str) -> list[str]:
     if not _is_folder(given):
         return [given]
     found, others = [], Counter[str]()
-    for folder, folders, names in Path(given).walk(on_error=lambda error: found.append(error.filename)):
+    for folder, folders, names in Path(given).walk(on_error=_report_unreadable):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for path in (folder / name for name in sorted(names) if not name.startswith(".")):
             if path.suffix.lower() in _SUFFIXES:
@@ -133,3 +133,7 @@ def _videos_in(given: str) -> list[str]:
         kinds = plain_name(" ".join(suffix for suffix, _ in others.most_common(12)))
         print(f"Not named like videos, so left out of {plain_name(given)}: {kinds}", file=sys.stderr)
     return found
+
+
+def _report_unreadable(error: OSError) -> None:
+    print(f"Left out {plain_name(str(error.filename))}: {error.strerror}", file=sys.stderr)
