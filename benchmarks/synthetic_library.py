@@ -21,6 +21,7 @@ from digvideo_server.deploy.local import local_profile
 from digvideo_server.deploy.settings_file import SettingsFile
 from digvideo_server.indexing.catalogue import Catalogue, entries_of
 from digvideo_server.indexing.lines import arrays_of
+from digvideo_server.library.search_index import Sought
 from digvideo_server.library.videos import Record, Store
 from digvideo_server.method.passages import Passage
 from digvideo_server.models.served import Models
@@ -91,7 +92,7 @@ def recall(folder, *queries):
             models.embed_texts("siglip_text" if kind == "pictures" else "sentence", queries)
         ):
             exact = np.concatenate([vectors @ vector for *_, vectors in tracks]).argsort()[-10:]
-            found = store.search_index.find([name for name, *_ in tracks], vector, "", 10)
+            found = store.search_index.find([name for name, *_ in tracks], Sought(vector), 10)
             shares.append(len({places[n] for n in exact} & {(m.video_id, m.entry) for m in found}) / 10)
     print(np.mean(shares))
 

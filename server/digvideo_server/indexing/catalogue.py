@@ -20,9 +20,9 @@ from digvideo_server.core.files import read_arrays
 from digvideo_server.indexing.lines import open_lines
 from digvideo_server.indexing.track import Track, origin_of
 from digvideo_server.library import subtitles
-from digvideo_server.library.search_index import Entry, TrackName
+from digvideo_server.library.search_index import TrackName
 from digvideo_server.library.videos import Store
-from digvideo_server.method.hits import MOMENT_S
+from digvideo_server.method.hits import MOMENT_S, Entry
 from digvideo_server.models.weights import Weights
 
 # For each kind, a field that its recipes have, and the one that names the encoder of their vectors.
@@ -118,4 +118,5 @@ def entries_of(kind: Kind, arrays: dict[str, Any]) -> tuple[list[Entry], Floats]
     entries = [
         Entry(p.start_s, min(p.end_s, p.start_s + MOMENT_S), p.text, p.translated) for p in lines.passages
     ]
-    return entries, lines.vectors
+    order = sorted(range(len(entries)), key=lambda n: entries[n].start_s)  # translations come last in a track
+    return [entries[n] for n in order], lines.vectors[order]

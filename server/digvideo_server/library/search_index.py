@@ -19,6 +19,7 @@ from digvideo_server.core import telemetry
 from digvideo_server.core.arrays import Floats
 from digvideo_server.method import hits, word_index
 from digvideo_server.method.codes import Coded
+from digvideo_server.method.hits import Entry, Match
 
 FOLDER = "search"
 # An entry's id is its track's id, and then its own number in so many bits.
@@ -29,7 +30,7 @@ _SCHEMA = f"""
 PRAGMA page_size = 32768;
 PRAGMA auto_vacuum = FULL;
 BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS tracks (id INTEGER PRIMARY KEY, video_id, key, UNIQUE (video_id, key));
+CREATE TABLE IF NOT EXISTS tracks (id INTEGER PRIMARY KEY, video_id, key, entries, UNIQUE (video_id, key));
 CREATE TABLE IF NOT EXISTS entries (id INTEGER PRIMARY KEY, start_s, end_s, text, translated);
 CREATE TABLE IF NOT EXISTS blocks (id INTEGER PRIMARY KEY, steps, codes);
 CREATE VIRTUAL TABLE IF NOT EXISTS {word_index.TABLE};
@@ -44,19 +45,11 @@ class TrackName(NamedTuple):
     key: str
 
 
-class Entry(NamedTuple):
-    start_s: float
-    end_s: float
-    text: str | None = None  # None for a frame
-    translated: bool = False
-
-
-class Match(NamedTuple):
-    video_id: str
-    entry: Entry
+class Sought(NamedTuple):
     vector: Floats
-    similarity: float
-    words: float  # the share of the query's words that it holds
+    words: Sequence[str] = ()
+    phrases: Sequence[str] = ()
+    places: Sequence[float] = ()  # shares of a video's length
 
 
 class Lost(Exception):
@@ -81,12 +74,13 @@ class SearchIndex:
             return _tracks(db)
 
     def add(self, name: TrackName, entries: Sequence[Entry], vectors: Floats) -> None:
+        """The entries come in the order of their times."""
         with self._transaction("IMMEDIATE") as db:
             # `forget_removed` waits for this transaction, so it sees the track if the video goes later.
             if not self._is_stored(name.video_id):
                 return
             added = db.execute(
-                "INSERT OR IGNORE INTO tracks (video_id, key) VALUES (?, ?) RETURNING id", name
+                "INSERT OR IGNORE INTO tracks VALUES (NULL, ?, ?, ?) RETURNING id", (*name, len(entries))
             )
             for (track,) in added.fetchall():
                 rows = [(number, *entry) for number, entry in enumerate(entries, track << _NUMBER_BITS)]
@@ -110,15 +104,14 @@ class SearchIndex:
         except Lost:
             pass  # which has left no trace of any
 
-    def find(self, among: Sequence[TrackName], vector: Floats, text: str, count: int) -> list[Match]:
-        """Of all these tracks' entries, those that are nearest in meaning, and with the text's words."""
+    def find(self, among: Sequence[TrackName], sought: Sought, count: int) -> list[Match]:
+        """Of all these tracks' entries, those that are nearest in meaning, and those with the words too."""
         with self._transaction() as db:
             known = _tracks(db)
             if any(name not in known and self._is_stored(name.video_id) for name in among):
                 raise Lost
             video_ids = {known[name]: name.video_id for name in among if name in known}
-            shares = word_index.shares(db, text)
-            ids, similarities, words = hits.candidates(_scored(db, video_ids, vector, shares), count)
+            ids, similarities, words = hits.candidates(_scored(db, video_ids, sought), count)
             rows = zip(ids.tolist(), similarities.tolist(), words.tolist(), strict=True)
             return [Match(video_ids[n >> _NUMBER_BITS], *_entry(db, n), *scores) for n, *scores in rows]
 
@@ -154,22 +147,25 @@ class SearchIndex:
 
 
 def _tracks(db: sqlite3.Connection) -> dict[TrackName, int]:
-    return {TrackName(video_id, key): track for track, video_id, key in db.execute("SELECT * FROM tracks")}
+    return {TrackName(*name): track for track, *name in db.execute("SELECT id, video_id, key FROM tracks")}
 
 
 def _ids_of(track: int) -> tuple[int, int]:
     return track << _NUMBER_BITS, (track + 1 << _NUMBER_BITS) - 1
 
 
-def _scored(
-    db: sqlite3.Connection, tracks: Iterable[int], vector: Floats, shares: word_index.Shares
-) -> Iterator[hits.Scored]:
+def _scored(db: sqlite3.Connection, tracks: Iterable[int], sought: Sought) -> Iterator[hits.Scored]:
     """Block by block, so that memory does not grow with the library."""
+    shares = word_index.shares(db, sought.words, sought.phrases)
     for track in tracks:
-        for first, *block in db.execute("SELECT * FROM blocks WHERE id BETWEEN ? AND ?", _ids_of(track)):
-            similarities = Coded(*block).products(vector)
-            ids = np.arange(first, first + len(similarities))
-            yield hits.Scored(ids, similarities, shares.of(ids))
+        start, end = _ids_of(track)
+        for first, *block in db.execute("SELECT * FROM blocks WHERE id BETWEEN ? AND ?", (start, end)):
+            similarities = Coded(*block).products(sought.vector)
+            words = shares.of(ids := np.arange(first, first + len(similarities)))
+            if sought.places:
+                (count,) = db.execute("SELECT entries FROM tracks WHERE id = ?", [track]).fetchone()
+                words += hits.at_places(ids - start, count, sought.places)
+            yield hits.Scored(ids, similarities, words)
 
 
 def _entry(db: sqlite3.Connection, entry_id: int) -> tuple[Entry, Floats]:

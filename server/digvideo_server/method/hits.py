@@ -9,27 +9,54 @@ from scipy.special import expit
 
 from digvideo.wire.replies import Hit
 from digvideo_server.core.arrays import Floats, Indices
+from digvideo_server.method.wording import repeats
 
-_WORDS_WEIGHT, _MEANING_WEIGHT = 10, 5  # beside the ranker's logit, which overlooks names and commands
-_BLOCKS_AT_ONCE = 64
-# Where a hit is as likely right as not, and how much more makes it e times as likely.
-_EVEN_LINE, _LINE_STEP = 4, 3
-_EVEN_FRAME, _FRAME_STEP = 0.09, 0.015
-_LEANING = 1  # in those steps, for the kind of evidence that a question asks about, and against the other
-_UNLIKELY = 0.02
-_NEIGHBOUR_S = 10
-_LOOK_ALIKE = 0.95  # the cosine of two vectors
 MOMENT_S = 60
+_WORDS_WEIGHT, _MEANING_WEIGHT = 10, 5  # beside the ranker's logit, which overlooks names and commands
+_AT_A_PLACE = 0.4  # as a share of the query's words, for being at "the start" or "the end" that it names
+_BLOCKS_AT_ONCE = 64
+# Where a hit is as likely right as not, and how much more multiplies its odds by e.
+_EVEN_LINE, _LINE_STEP = 4.5, 3
+_EVEN_FRAME, _FRAME_STEP = 0.085, 0.015
+_LEANING = 1.5  # in those steps, for the kind of evidence that a question asks about, and against the other
+_UNLIKELY = 0.05
+_NEIGHBOUR_S = 5
+_LOOK_ALIKE = 0.95  # the cosine of two vectors
+
+
+class Entry(NamedTuple):
+    """A frame or a passage."""
+
+    start_s: float
+    end_s: float
+    text: str | None = None
+    translated: bool = False
+
+
+class Match(NamedTuple):
+    video_id: str
+    entry: Entry
+    vector: Floats
+    similarity: float
+    words: float  # the share of the query's that it holds
 
 
 class Scored(NamedTuple):
+    """The same for many entries."""
+
     ids: Indices
     similarities: Floats
-    words: Floats  # the share of the query's that each holds
+    words: Floats
 
 
-def nearness_of(words: Floats, similarities: Floats) -> Floats:
+def nearness_of[T: (float, Floats)](words: T, similarities: T) -> T:
     return _WORDS_WEIGHT * words + _MEANING_WEIGHT * similarities
+
+
+def at_places(numbers: Indices, count: int, places: Sequence[float]) -> Floats:
+    """What a track's entries gain for lying at these shares of it."""
+    is_near = np.abs(numbers[:, None] - np.multiply(places, count - 1)) < 2
+    return np.where(is_near.any(axis=1), _AT_A_PLACE, 0)
 
 
 def candidates(blocks: Iterable[Scored], count: int) -> Scored:
@@ -42,17 +69,27 @@ def candidates(blocks: Iterable[Scored], count: int) -> Scored:
     return best
 
 
-def line_scores(relevance: Floats, worded: bool | None) -> Floats:
-    """From the ranker's logit plus the nearness."""
-    return np.asarray(expit((relevance - _EVEN_LINE) / _LINE_STEP + _leaning(worded)))
+def worth_ranking(matches: Sequence[Match], count: int) -> list[Match]:
+    """The ranker takes most of a search's time, so it reads only the best few, and a growing screen once."""
+    matches = _grown(matches)
+    by_meaning = _top(np.array([match.similarity for match in matches]), count // 2)
+    by_nearness = _top(np.array([nearness_of(match.words, match.similarity) for match in matches]), count)
+    return [matches[n] for n in np.union1d(by_meaning, by_nearness)]
 
 
-def frame_scores(similarities: Floats, worded: bool | None) -> Floats:
-    return np.asarray(expit((similarities - _EVEN_FRAME) / _FRAME_STEP - _leaning(worded)))
+def line_score(match: Match, logit: float, worded: bool | None) -> float:
+    """Across a library, the ranker's logit is worth half of what it is within a video."""
+    relevance = logit / 2 + nearness_of(match.words, match.similarity)
+    return float(expit((relevance - _EVEN_LINE) / _LINE_STEP + _leaning(worded)))
+
+
+def frame_score(match: Match, worded: bool | None) -> float:
+    by_place = nearness_of(match.words, 0) / _LINE_STEP
+    return float(expit((match.similarity - _EVEN_FRAME) / _FRAME_STEP + by_place - _leaning(worded)))
 
 
 def distinct(found: Sequence[tuple[Hit, Floats]], limit: int) -> list[Hit]:
-    """The best first. Each hides its neighbours, and halves the score of what repeats it in its video."""
+    """The best first. Each hides its neighbours, and halves the odds of what repeats it in its video."""
     scores, kept = np.array([hit.score for hit, _ in found]), list[Hit]()
     while len(kept) < limit and scores.max(initial=0) > _UNLIKELY:
         best, vector = found[place := int(scores.argmax())]
@@ -63,8 +100,32 @@ def distinct(found: Sequence[tuple[Hit, Floats]], limit: int) -> list[Hit]:
             if max(other.start_s - best.end_s, best.start_s - other.end_s) < _NEIGHBOUR_S:
                 scores[n] = 0
             elif other.kind == best.kind and others @ vector > _LOOK_ALIKE:
-                scores[n] = min(scores[n], other.score / 2)
+                scores[n] = min(scores[n], other.score / (2 - other.score))
     return kept
+
+
+def _grown(matches: Sequence[Match]) -> list[Match]:
+    """A slide that goes on to show more, or a terminal, is one moment with its fullest text."""
+    done, running = list[Match](), list[Match]()
+    for match in sorted(matches, key=lambda match: (match.video_id, match.entry.start_s)):
+        _, end_s, text, _ = match.entry
+        done += [one for one in running if not _reaches(one, match)]
+        running = [one for one in running if _reaches(one, match)]
+        for place, (_, earlier, _, similarity, words) in enumerate(running):
+            if earlier.end_s <= end_s <= earlier.start_s + MOMENT_S and repeats(
+                earlier.text or "", text or ""
+            ):
+                whole = match.entry._replace(start_s=earlier.start_s)
+                best = max(similarity, match.similarity), max(words, match.words)
+                running[place] = Match(match.video_id, whole, match.vector, *best)
+                break
+        else:
+            running.append(match)
+    return done + running
+
+
+def _reaches(earlier: Match, later: Match) -> bool:
+    return earlier.video_id == later.video_id and earlier.entry.end_s >= later.entry.start_s
 
 
 def _top(scores: Floats, count: int) -> Indices:

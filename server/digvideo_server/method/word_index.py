@@ -35,9 +35,11 @@ def add(index: sqlite3.Connection, texts: Iterable[tuple[int, str]]) -> None:
     index.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", spaced)
 
 
-def shares(index: sqlite3.Connection, query: str) -> Shares:
-    found = (index.execute(_HOLDERS, [f'"{word}"', _COMMON]).fetchone()[0] for word in topic_words(query))
-    holders = [ids for text in found if len(ids := np.fromstring(text or "", np.intp, sep=",")) < _COMMON]
+def shares(index: sqlite3.Connection, words: Sequence[str], phrases: Sequence[str] = ()) -> Shares:
+    """A phrase counts as one more word, if any text has it."""
+    holders = [_holders(index, word) for word in words]
+    holders += [ids for phrase in phrases if phrase not in words and len(ids := _holders(index, phrase))]
+    holders = [ids for ids in holders if len(ids) < _COMMON]
     if not any(map(len, holders)):
         return Shares(np.empty(0, np.intp), np.empty(0))
     (count,) = index.execute("SELECT count(*) FROM words_docsize").fetchone()
@@ -52,4 +54,9 @@ def by_words(queries: Sequence[str], texts: Sequence[str]) -> Floats:
     with closing(sqlite3.connect(":memory:")) as index:
         index.execute(f"CREATE VIRTUAL TABLE {TABLE}")
         add(index, enumerate(texts))
-        return np.array([shares(index, query).of(np.arange(len(texts))) for query in queries])
+        return np.array([shares(index, topic_words(query)).of(np.arange(len(texts))) for query in queries])
+
+
+def _holders(index: sqlite3.Connection, phrase: str) -> Indices:
+    (ids,) = index.execute(_HOLDERS, [f'"{phrase}"', _COMMON]).fetchone()
+    return np.fromstring(ids or "", np.intp, sep=",")

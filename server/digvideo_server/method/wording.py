@@ -35,6 +35,7 @@ _DECLINES = re.compile(
     re.IGNORECASE,
 )
 _TITLE_WORDS, _PREPOSITIONS = 8, {"at", "by", "in", "near", "of", "on", "under"}
+_REPEATED = 0.9
 _LOOP = re.compile(r"(\b\w.{2,80}?)\1{2}", re.S)
 
 
@@ -46,6 +47,14 @@ def words_of(text: str) -> list[str]:
 def topic_words(text: str) -> list[str]:
     """Without the English words that any question about a video may have."""
     return [word for word in dict.fromkeys(words_of(text)) if word not in _ABOUT_NOTHING]
+
+
+def phrases_of(text: str) -> list[str]:
+    """All of it, and the stretch from each topic word to the next."""
+    words = words_of(text)
+    places = [place for place, word in enumerate(words) if word not in _ABOUT_NOTHING]
+    runs = [words, *(words[first : last + 1] for first, last in pairwise(places))]
+    return list(dict.fromkeys(" ".join(run) for run in runs if run))
 
 
 def whole_sentences(text: str) -> list[str]:
@@ -88,6 +97,12 @@ def first_clause(caption: str) -> str:
         breaks = [place for place, word in enumerate(words[: _TITLE_WORDS + 1]) if word in _PREPOSITIONS]
         words = words[: max(breaks, default=0) or _TITLE_WORDS]
     return (title := " ".join(words))[:1].upper() + title[1:]
+
+
+def repeats(text: str, other: str) -> bool:
+    """Whether the other has nearly all of its words."""
+    ours, theirs = set(words_of(text)), set(words_of(other))
+    return len(ours & theirs) >= _REPEATED * len(ours)
 
 
 def spells(text: str, phrase: str) -> bool:

@@ -8,7 +8,7 @@ from digvideo.wire.replies import Evidence, Line
 from digvideo_server.method.clues import asks_what_is_said
 from digvideo_server.method.passages import Passage
 from digvideo_server.method.sample import frames_at, unite
-from digvideo_server.method.wording import words_of
+from digvideo_server.method.wording import repeats
 from digvideo_server.models.chat import Detail
 from digvideo_server.pipeline.recipe import Found, Hit, Hits, Inquiry, Sampled, Sampler
 
@@ -16,7 +16,6 @@ RELEVANT = 0  # a hit's score, from which it is likelier than the scenes to hold
 CLEARLY_RELEVANT = 6
 _SPAN_S, _AROUND_S = 60, 1
 _SHOWN_WITHIN_S, _SCREENS_OF_A_SAYING = 10, 2
-_REPEATED = 0.9  # of a passage's words
 
 
 def with_lines(inquiry: Inquiry, found: Found, budget: int, sampler: Sampler, most_lines: int) -> Sampled:
@@ -90,16 +89,11 @@ def _within(hits: Sequence[Hit], most_lines: int) -> list[Hit]:
     kept: list[Hit] = []
     lines: set[Line] = set()
     for hit in hits:
-        is_repeated = any(repeats(hit.passage, other.passage) for other in kept)
+        is_repeated = any(repeats(hit.passage.text, other.passage.text) for other in kept)
         if not is_repeated and len(lines | set(hit.passage.lines)) <= most_lines:
             kept.append(hit)
             lines.update(hit.passage.lines)
     return kept
-
-
-def repeats(one: Passage, other: Passage) -> bool:
-    ours, theirs = set(words_of(one.text)), set(words_of(other.text))
-    return len(ours & theirs) >= _REPEATED * len(ours)
 
 
 def _with_frames_of(passages: Sequence[Passage], inquiry: Inquiry, sampled: Sampled, budget: int) -> Sampled:

@@ -11,7 +11,7 @@ from digvideo_server.method import wording
 from digvideo_server.method.times import without_times
 from digvideo_server.models import reader
 from digvideo_server.pipeline.answerers import chosen, declined, whole_clock
-from digvideo_server.pipeline.evidence import RELEVANT, lines_in, repeats
+from digvideo_server.pipeline.evidence import RELEVANT, lines_in
 from digvideo_server.pipeline.recipe import Answer, Hit, Inquiry, OnToken, Recipe
 
 _READ_BYTES = 1000  # of the best hits. More take longer, and distract it.
@@ -45,7 +45,9 @@ def _fullest(hits: Sequence[Hit]) -> list[Hit]:
     """A screen that goes on to show more, as a terminal does, gives its place to the later one."""
     kept: list[Hit] = []
     for hit in hits:
-        if earlier := [n for n, other in enumerate(kept) if repeats(other.passage, hit.passage)]:
+        if earlier := [
+            n for n, other in enumerate(kept) if wording.repeats(other.passage.text, hit.passage.text)
+        ]:
             kept[earlier[0]] = hit._replace(score=kept[earlier[0]].score)
         else:
             kept.append(hit)

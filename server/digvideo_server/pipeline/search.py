@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import cast, get_args
 
-import numpy as np
-
 from digvideo.wire import video_requests
 from digvideo.wire.names import Kind
 from digvideo.wire.replies import Hit, Hits, Query, Result
@@ -17,10 +15,14 @@ from digvideo_server.core.arrays import Floats
 from digvideo_server.core.concurrency import Report, map_bounded
 from digvideo_server.indexing.catalogue import Catalogue, Held
 from digvideo_server.indexing.track import load_or_make
-from digvideo_server.library.search_index import Match, again_if_lost
+from digvideo_server.library.search_index import Sought, again_if_lost
 from digvideo_server.library.videos import Store
 from digvideo_server.method import hits
+from digvideo_server.method.hits import Match
+from digvideo_server.method.times import read_times
+from digvideo_server.method.wording import phrases_of, topic_words
 from digvideo_server.models.served import Models
+from digvideo_server.models.typical import typical_question
 from digvideo_server.pipeline.across import answer_across
 from digvideo_server.pipeline.divide import Divide
 from digvideo_server.pipeline.ground import ground
@@ -29,6 +31,7 @@ from digvideo_server.pipeline.recipe import Inquiry
 
 _LEAST_WANTED = 10  # so that a lower limit only shortens the list
 _CANDIDATES = 20  # for each hit that is wanted, since many are neighbours
+_RANKED_AT_ONCE = 4
 
 
 class Search:
@@ -67,25 +70,29 @@ class Search:
     async def _scored(
         self, query: str, worded: bool | None, held: list[Held], wanted: int, kind: Kind
     ) -> list[tuple[Hit, Floats]]:
-        tracks, find = [track.name for track in held if track.kind == kind], self._store.search_index.find
+        tracks, places = [track.name for track in held if track.kind == kind], read_times(query, 1)[1]
+        find = partial(self._store.search_index.find, tracks, count=_CANDIDATES * wanted)
         if kind == "pictures":
-            vector = await self._models.embed_whole("siglip_text", query)
-            matches = await asyncio.to_thread(find, tracks, vector, "", _CANDIDATES * wanted)
-            scores = hits.frame_scores(np.array([match.similarity for match in matches]), worded)
+            vector = await self._models.embed_whole("siglip_text", query) - await typical_question(
+                self._models
+            )
+            matches = await asyncio.to_thread(find, Sought(vector, places=places))
+            scores = [hits.frame_score(match, worded) for match in matches]
         else:
             (vector,) = await self._models.embed_texts("sentence", [query])
-            matches = await asyncio.to_thread(find, tracks, vector, query, _CANDIDATES * wanted)
-            matches = _worth_ranking(kind, matches, wanted)
-            scores = hits.line_scores(await self._relevance(query, matches), worded)
+            matches = await asyncio.to_thread(
+                find, Sought(vector, topic_words(query), phrases_of(query), places)
+            )
+            matches = hits.worth_ranking(matches, wanted)
+            logits = await map_bounded(partial(self._rank, query), matches, _RANKED_AT_ONCE)
+            scores = [hits.line_score(*pair, worded) for pair in zip(matches, logits, strict=True)]
         return [
             (_hit(kind, match, score), match.vector) for match, score in zip(matches, scores, strict=True)
         ]
 
-    async def _relevance(self, query: str, matches: list[Match]) -> Floats:
-        if not matches:
-            return np.empty(0)
-        logits = await self._models.embed_texts("ranker", [(query, m.entry.text or "") for m in matches])
-        return logits[:, 0] + _nearness(matches)
+    async def _rank(self, query: str, match: Match) -> float:
+        """Alone, because a batch is padded to its longest passage."""
+        return float((await self._models.embed_texts("ranker", [(query, match.entry.text or "")])).item())
 
     def _named(self, found: list[Hit]) -> list[Hit]:
         """Without the videos that were removed meanwhile."""
@@ -112,17 +119,6 @@ class Search:
             return cast(
                 Result, await ground(Inquiry(query, video, self._models, report), recipe, lambda _: None)
             )
-
-
-def _worth_ranking(kind: Kind, matches: list[Match], count: int) -> list[Match]:
-    """The ranker takes most of a search's time, so it reads little more than one line of each moment."""
-    by_meaning = np.argsort([-match.similarity for match in matches], kind="stable")[: count // 2]
-    by_nearness = np.argsort(-_nearness(matches), kind="stable")[:count]
-    return [matches[n] for n in np.union1d(by_meaning, by_nearness)]
-
-
-def _nearness(matches: list[Match]) -> Floats:
-    return hits.nearness_of(np.array([m.words for m in matches]), np.array([m.similarity for m in matches]))
 
 
 def _hit(kind: Kind, match: Match, score: float) -> Hit:
