@@ -1,11 +1,12 @@
 """From a whole library's frames and lines to a few distinct moments, with scores that can be compared."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from digvideo.wire.replies import Hit
 from digvideo_server.core.arrays import Floats, Indices
@@ -16,7 +17,7 @@ _WORDS_WEIGHT, _MEANING_WEIGHT = 10, 5  # beside the ranker's logit, which overl
 _AT_A_PLACE = 0.4  # as a share of the query's words, for being at "the start" or "the end" that it names
 _BLOCKS_AT_ONCE = 64
 # Where a hit is as likely right as not, and how much more multiplies its odds by e.
-_EVEN_LINE, _LINE_STEP = 4.5, 3
+_EVEN_LINE, _LINE_STEP = 4, 3
 _EVEN_FRAME, _FRAME_STEP = 0.085, 0.015
 _LEANING = 1.5  # in those steps, for the kind of evidence that a question asks about, and against the other
 _UNLIKELY = 0.05
@@ -77,15 +78,34 @@ def worth_ranking(matches: Sequence[Match], count: int) -> list[Match]:
     return [matches[n] for n in np.union1d(by_meaning, by_nearness)]
 
 
-def line_score(match: Match, logit: float, worded: bool | None) -> float:
+def line_score(match: Match, ranked: float, worded: bool | None) -> float:
     """Across a library, the ranker's logit is worth half of what it is within a video."""
-    relevance = logit / 2 + nearness_of(match.words, match.similarity)
+    relevance = ranked / 2 + nearness_of(match.words, match.similarity)
     return float(expit((relevance - _EVEN_LINE) / _LINE_STEP + _leaning(worded)))
 
 
 def frame_score(match: Match, worded: bool | None) -> float:
+    """Any screen of text resembles a question about words, so then a high similarity says less."""
+    by_looks = (match.similarity - _EVEN_FRAME) / _FRAME_STEP
     by_place = nearness_of(match.words, 0) / _LINE_STEP
-    return float(expit((match.similarity - _EVEN_FRAME) / _FRAME_STEP + by_place - _leaning(worded)))
+    return float(expit((min(by_looks, by_looks / 2) if worded else by_looks) + by_place - _leaning(worded)))
+
+
+def corroborated(found: Sequence[tuple[Hit, Floats]]) -> list[tuple[Hit, Floats]]:
+    """What is seen, said and written at one moment each make the others likelier."""
+    by_video = defaultdict[str, list[Hit]](list)
+    for hit, _ in found:
+        by_video[hit.video_id].append(hit)
+
+    def score(hit: Hit) -> float:
+        beside = [
+            other
+            for other in by_video[hit.video_id]
+            if other.kind != hit.kind and _gap_s(hit, other) < _NEIGHBOUR_S
+        ]
+        return float(expit(logit(hit.score) + max((other.score for other in beside), default=0)))
+
+    return [(hit.model_copy(update={"score": score(hit)}), vector) for hit, vector in found]
 
 
 def distinct(found: Sequence[tuple[Hit, Floats]], limit: int) -> list[Hit]:
@@ -97,7 +117,7 @@ def distinct(found: Sequence[tuple[Hit, Floats]], limit: int) -> list[Hit]:
         for n, (other, others) in enumerate(found):
             if other.video_id != best.video_id:
                 continue
-            if max(other.start_s - best.end_s, best.start_s - other.end_s) < _NEIGHBOUR_S:
+            if _gap_s(best, other) < _NEIGHBOUR_S:
                 scores[n] = 0
             elif other.kind == best.kind and others @ vector > _LOOK_ALIKE:
                 scores[n] = min(scores[n], other.score / (2 - other.score))
@@ -126,6 +146,10 @@ def _grown(matches: Sequence[Match]) -> list[Match]:
 
 def _reaches(earlier: Match, later: Match) -> bool:
     return earlier.video_id == later.video_id and earlier.entry.end_s >= later.entry.start_s
+
+
+def _gap_s(one: Hit, other: Hit) -> float:
+    return max(other.start_s - one.end_s, one.start_s - other.end_s)
 
 
 def _top(scores: Floats, count: int) -> Indices:

@@ -1,4 +1,4 @@
-"""What all questions have in common, to the image-text model."""
+"""What all questions have in common, to an encoder of text."""
 
 import zlib
 
@@ -10,10 +10,10 @@ from digvideo_server.models.classifier import examples
 from digvideo_server.models.served import Models
 
 
-async def typical_question(models: Models) -> Floats:
-    """A few frames resemble every question. Less this vector, a query no longer finds them first."""
+async def particular(models: Models, encoder: str, vector: Floats) -> Floats:
+    """Less that of a typical question, because a few frames and garbled lines resemble every question."""
     questions = examples("seen")[::2] + examples("worded")[::4]
-    kept = models.folder("siglip_text") / f"typical-{zlib.crc32(''.join(questions).encode()):08x}.npz"
+    kept = models.folder(encoder) / f"typical-{zlib.crc32(''.join(questions).encode()):08x}.npz"
     if not kept.exists():
-        write_arrays(kept, vector=(await models.embed_texts("siglip_text", questions)).mean(axis=0))
-    return np.asarray(read_arrays(kept)["vector"])
+        write_arrays(kept, vector=(await models.embed_texts(encoder, questions)).mean(axis=0))
+    return np.asarray(vector - read_arrays(kept)["vector"])

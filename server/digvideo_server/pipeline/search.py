@@ -18,11 +18,12 @@ from digvideo_server.indexing.track import load_or_make
 from digvideo_server.library.search_index import Sought, again_if_lost
 from digvideo_server.library.videos import Store
 from digvideo_server.method import hits
+from digvideo_server.method.clues import is_foreign
 from digvideo_server.method.hits import Match
 from digvideo_server.method.times import read_times
 from digvideo_server.method.wording import phrases_of, topic_words
 from digvideo_server.models.served import Models
-from digvideo_server.models.typical import typical_question
+from digvideo_server.models.typical import particular
 from digvideo_server.pipeline.across import answer_across
 from digvideo_server.pipeline.divide import Divide
 from digvideo_server.pipeline.ground import ground
@@ -63,7 +64,7 @@ class Search:
         of_kinds = await map_bounded(
             partial(self._scored, request.query, worded, held, wanted), kinds, len(kinds)
         )
-        best = hits.distinct([one for of_kind in of_kinds for one in of_kind], wanted)
+        best = hits.distinct(hits.corroborated([one for of_kind in of_kinds for one in of_kind]), wanted)
         current = Counter(track.name.video_id for track in held if track.is_current)
         return Hits(hits=self._named(best), unindexed=sum(current[one] < len(kinds) for one in video_ids))
 
@@ -73,15 +74,21 @@ class Search:
         tracks, places = [track.name for track in held if track.kind == kind], read_times(query, 1)[1]
         find = partial(self._store.search_index.find, tracks, count=_CANDIDATES * wanted)
         if kind == "pictures":
-            vector = await self._models.embed_whole("siglip_text", query) - await typical_question(
-                self._models
+            vector = await self._models.embed_whole("siglip_text", query)
+            matches = await asyncio.to_thread(
+                find, Sought(await particular(self._models, "siglip_text", vector), places=places)
             )
-            matches = await asyncio.to_thread(find, Sought(vector, places=places))
-            scores = [hits.frame_score(match, worded) for match in matches]
+            scores = [hits.frame_score(match, is_foreign(query) or worded) for match in matches]
         else:
             (vector,) = await self._models.embed_texts("sentence", [query])
             matches = await asyncio.to_thread(
-                find, Sought(vector, topic_words(query), phrases_of(query), places)
+                find,
+                Sought(
+                    await particular(self._models, "sentence", vector),
+                    topic_words(query),
+                    phrases_of(query),
+                    places,
+                ),
             )
             matches = hits.worth_ranking(matches, wanted)
             logits = await map_bounded(partial(self._rank, query), matches, _RANKED_AT_ONCE)
