@@ -8,7 +8,7 @@ import errno
 import logging
 import sqlite3
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,7 +34,6 @@ CREATE TABLE IF NOT EXISTS tracks (id INTEGER PRIMARY KEY, video_id, key, entrie
 CREATE TABLE IF NOT EXISTS entries (id INTEGER PRIMARY KEY, start_s, end_s, text, translated);
 CREATE TABLE IF NOT EXISTS blocks (id INTEGER PRIMARY KEY, steps, codes);
 CREATE VIRTUAL TABLE IF NOT EXISTS {word_index.TABLE};
-INSERT INTO words (words, rank) VALUES ('secure-delete', 1);
 PRAGMA user_version = 1;
 COMMIT;
 """
@@ -94,15 +93,14 @@ class SearchIndex:
         """Leave no trace of the videos that are no longer in the store."""
         if not self.path.exists():
             return
-        try:
-            with self._transaction("IMMEDIATE") as db:
-                for name, track in _tracks(db).items():
-                    if not self._is_stored(name.video_id):
-                        db.execute("DELETE FROM tracks WHERE id = ?", [track])
-                        for table in "entries", "blocks", "words":
-                            db.execute(f"DELETE FROM {table} WHERE rowid BETWEEN ? AND ?", _ids_of(track))
-        except Lost:
-            pass  # which has left no trace of any
+        with suppress(Lost), self._transaction("IMMEDIATE") as db:  # a lost index has no trace of any
+            removed = [track for name, track in _tracks(db).items() if not self._is_stored(name.video_id)]
+            for track in removed:
+                db.execute("DELETE FROM tracks WHERE id = ?", [track])
+                for table in "entries", "blocks", "words":
+                    db.execute(f"DELETE FROM {table} WHERE rowid BETWEEN ? AND ?", _ids_of(track))
+            if removed:  # FTS5's own secure delete leaves the start of some words in its B-tree
+                db.execute("INSERT INTO words (words) VALUES ('optimize')")
 
     def find(self, among: Sequence[TrackName], sought: Sought, count: int) -> list[Match]:
         """Of all these tracks' entries, those that are nearest in meaning, and those with the words too."""
