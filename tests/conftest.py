@@ -19,7 +19,12 @@ from digvideo.wire.launch import Launch
 from serving import SMOLVLM, get, responses_of
 
 hypothesis.settings.register_profile(
-    "seeded", derandomize=True, deadline=None, max_examples=200, database=None
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    suppress_health_check=[hypothesis.HealthCheck.too_slow],
+    max_examples=200,
+    database=None,
 )
 hypothesis.settings.load_profile("seeded")
 
@@ -108,8 +113,8 @@ def demo_file(tmp_path_factory, photos):
 def make_video(tmp_path, photos):
     """Writes a video of (photograph, seconds) shots."""
 
-    def make(*shots, name="shots.mp4"):
-        photos.write_video(tmp_path / name, shots)
+    def make(*shots, name="shots.mp4", **more):
+        photos.write_video(tmp_path / name, shots, **more)
         return tmp_path / name
 
     return make

@@ -15,6 +15,17 @@ import digvideo
 from digvideo.wire.errors import from_wire
 
 DIGVIDEO = Path(sys.executable).with_name("digvideo")
+# The real command, whose `serve` loads no model.
+WITHOUT_MODELS = [
+    sys.executable,
+    "-c",
+    """
+from functools import partial
+from digvideo.apps.cli import main, operating
+operating.local_server = partial(operating.local_server, store_only=True)
+main.main()
+""",
+]
 SMOLVLM = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 SAUCER = "What colour is the saucer under the cup of coffee?"
 IS_IT_A_CAT = "<|im_start|>User:<image>Is this a cat? Answer Yes or No.<end_of_utterance>\nAssistant:"

@@ -5,6 +5,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 from pathlib import Path
 
@@ -68,10 +69,11 @@ def write_video(
     title: str = "",
     size: tuple[int, int] = (640, 480),
     speaks_at_s: float | None = None,
+    fps: int = FPS,
 ) -> None:
     with av.open(path, "w", format="mp4") as output:
         output.metadata["title"] = title
-        stream = output.add_stream("libx264", FPS, options={"preset": "veryfast", "g": "50"})
+        stream = output.add_stream("libx264", fps, options={"preset": "veryfast", "g": "50"})
         stream.cctx.width, stream.cctx.height = size
         stream.cctx.colorspace = _BT601  # what converts the pictures; in HD a player would guess otherwise
         if speaks_at_s is not None:
@@ -80,9 +82,18 @@ def write_video(
             frame = av.AudioFrame.from_ndarray(samples[None], "s16", "mono")
             frame.rate, frame.pts = RATE, 0
             output.mux([*sound.encode(frame), *sound.encode()])
-        for picture in pictures(shots, size, FPS):
+        for picture in _one_ahead(pictures(shots, size, fps)):
             output.mux(stream.encode(av.VideoFrame.from_ndarray(np.asarray(picture))))
         output.mux(stream.encode())
+
+
+def _one_ahead(images: Iterator[Image.Image]) -> Iterator[Image.Image]:
+    """Making a picture takes as long as encoding it, so the next is made meanwhile."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, images, None)
+        while image := coming.result():
+            coming = thread.submit(next, images, None)
+            yield image
 
 
 if __name__ == "__main__":

@@ -171,17 +171,19 @@ def test_an_eval_exits_with_1_if_a_row_failed_and_has_no_score_if_all_did(server
     assert evaluate(bad) == (1, False, ["1 of 1"])
 
 
-def test_a_batch_completes_behind_a_load_balancer_when_a_server_is_killed(questions, free_port, tmp_path):
-    file, port, metrics = questions(20), free_port(), [free_port(), free_port()]
+def test_a_batch_completes_behind_a_load_balancer_when_a_server_is_killed(
+    server, client, questions, make_video, free_port, tmp_path
+):
+    file, port, metrics_port = questions(20), free_port(), free_port()
+    cat = make_video(("chelsea", 1.1), name="clips/cat.mp4")  # which the store does not have yet
+    client.upload(tmp_path / "clips" / "café.mp4")  # so that the kill leaves no half of it in the store
     with ExitStack() as stack:
-        (first, kill), (second, _) = (
-            stack.enter_context(doomed_server(data_dir=tmp_path / "store", metrics_port=p)) for p in metrics
-        )
+        first, kill = stack.enter_context(doomed_server(data_dir=server.data_dir, metrics_port=metrics_port))
         manual = (Path(__file__).parents[3] / "docs" / "operating.md").read_text()
         config = re.search(r"```nginx\n(.*?)```", manual, re.DOTALL)[1]
         for name, address in {
             "gpu1:8001": first,
-            "gpu2:8001": second,
+            "gpu2:8001": server.address,
             "127.0.0.1:8001": f"127.0.0.1:{port}",
         }.items():
             config = config.replace(name, address, 1)
@@ -196,13 +198,12 @@ def test_a_batch_completes_behind_a_load_balancer_when_a_server_is_killed(questi
         stack.enter_context(nginx)
         stack.callback(nginx.terminate)
 
-        with Client(first) as one, Client(second) as another, Client(f"127.0.0.1:{port}") as balanced:
-            video = one.upload(tmp_path / "clips" / "cat.mp4")
-            assert another.ask(video, CAT, ["A horse", "A cat"], frames=1).choice == 1
+        with Client(first) as one, Client(f"127.0.0.1:{port}") as balanced:
+            assert client.ask(one.upload(cat), CAT, ["A horse", "A cat"], frames=1).choice == 1
             wait_until(balanced.is_ready)
         process = start(file, f"127.0.0.1:{port}")
         wait_until(lambda: len(lines(file)) > 4)
-        wait_until(lambda: re.search(r'queue="questions"} [1-9]', get(metrics[0], "/metrics")))
+        wait_until(lambda: re.search(r'queue="questions"} [1-9]', get(metrics_port, "/metrics")))
         kill()
         assert len(lines(file)) < 20
         assert process.wait() == 0

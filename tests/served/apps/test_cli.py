@@ -4,6 +4,7 @@ import pty
 import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,8 +12,8 @@ import psutil
 import pytest
 from PIL import Image
 
-from digvideo import Client
-from serving import DIGVIDEO, SAUCER, wait_until
+from digvideo import Client, ServerUnavailable
+from serving import DIGVIDEO, SAUCER, WITHOUT_MODELS, wait_until
 
 
 @pytest.fixture
@@ -22,8 +23,8 @@ def start(tmp_path, monkeypatch):
     monkeypatch.delenv("DIGVIDEO_SERVER", raising=False)
     started = []
 
-    def start(*arguments, stderr=subprocess.PIPE):
-        command = [DIGVIDEO, *map(str, arguments)]
+    def start(*arguments, stderr=subprocess.PIPE, program=(DIGVIDEO,)):
+        command = [*program, *map(str, arguments)]
         started.append(psutil.Popen(command, stdout=subprocess.PIPE, stderr=stderr, text=True))
         return started[-1]
 
@@ -212,27 +213,33 @@ def test_serve_listens_on_loopback_refuses_a_taken_port_and_stops_on_sigterm(sta
 
 
 @pytest.mark.parametrize("victims", [["serve"], ["launcher"], ["serve", "launcher"]], ids=" and ".join)
-def test_nothing_outlives_a_kill_of_serve_or_of_its_launcher(start, free_port, demo_file, victims):
+def test_nothing_outlives_a_kill_of_serve_or_of_its_launcher(start, free_port, make_video, victims):
     def gone(process):
         with suppress(psutil.NoSuchProcess):
             return process.status() == psutil.STATUS_ZOMBIE
         return True
 
     shared_memory, port = set(Path("/dev/shm").iterdir()), free_port()
-    process = start(
-        "serve", f"--grpc-port={port}", f"--http-port={free_port()}", f"--metrics-port={free_port()}"
-    )
+    ports = f"--grpc-port={port}", f"--http-port={free_port()}", f"--metrics-port={free_port()}"
+    process = start("serve", *ports, program=WITHOUT_MODELS)
     assert any(line.startswith("Ready") for line in process.stderr)
-    (launcher,), family = process.children(), process.children(recursive=True)
-    folder = Path(next(p for p in family if p.name() == "tritonserver").cwd())
-    with Client(f"127.0.0.1:{port}") as client:
-        # A request that draining would wait minutes for, and a process that cannot notice a loss.
-        events = client.stream(demo_file, SAUCER, method="uniform", frames=89)
-        assert next(events).stage == "answer"
-        next(p for p in family if "models/lmm/" in " ".join(p.cmdline())).suspend()
+    with ThreadPoolExecutor() as threads, Client(f"127.0.0.1:{port}", retries=0) as client:
+        video = client.upload(make_video(("moon", 1)))
+        list(client.frames(video, [0]))
+        (launcher,), family = process.children(), process.children(recursive=True)
+        folder = Path(next(p for p in family if p.name() == "tritonserver").cwd())
+        model = next(p for p in family if "models/videos/" in " ".join(p.cmdline()))
+        # A request that draining would wait minutes for, and processes that cannot notice a loss.
+        for decoder in model.children():
+            decoder.suspend()
+        wait_until(lambda: not any(folder.glob("tickets/*")))
+        stuck = threads.submit(list, client.frames(video, [0]))
+        wait_until(lambda: any(folder.glob("tickets/*")))
+        model.suspend()
         for victim in victims:
             {"serve": process, "launcher": launcher}[victim].kill()
         wait_until(lambda: all(map(gone, family)) and not folder.exists(), limit_s=15)
+        assert isinstance(stuck.exception(), ServerUnavailable)
     wait_until(lambda: set(Path("/dev/shm").iterdir()) <= shared_memory, limit_s=5)
     if victims == ["launcher"]:
         assert process.communicate()[1].endswith("digvideo: the server's launcher was killed by signal 9\n")

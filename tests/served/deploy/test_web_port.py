@@ -19,17 +19,10 @@ import trustme
 from digvideo import Client, ServerUnavailable, Tls
 from digvideo.apps.cli import operating
 from origins import serving_site
-from serving import DIGVIDEO, get, wait_until
+from serving import DIGVIDEO, WITHOUT_MODELS, get, wait_until
 
 KEY = "00112233445566778899"
 QUOTA_MB = 110
-# The real command, on a server that loads no model.
-SERVE = """
-from functools import partial
-from digvideo.apps.cli import main, operating
-operating.local_server = partial(operating.local_server, store_only=True)
-main.main()
-"""
 
 
 @dataclass
@@ -58,9 +51,7 @@ def serve(store, free_port, *options):
     environment = os.environ | {"DIGVIDEO_API_KEY": KEY}
     with (
         (log := store.with_suffix(".log")).open("w") as output,
-        subprocess.Popen(
-            [sys.executable, "-c", SERVE, *arguments], env=environment, stderr=output
-        ) as process,
+        subprocess.Popen([*WITHOUT_MODELS, *arguments], env=environment, stderr=output) as process,
     ):
         try:
             wait_until(lambda: "/v1\n" in log.read_text() or process.poll())

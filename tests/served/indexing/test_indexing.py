@@ -42,7 +42,7 @@ def test_a_cancelled_index_takes_space_and_goes_on_to_the_same_scenes(server, cl
         hasty.add(video)
     assert client.status(video.video_id).stored_bytes > video.stored_bytes
     with Client(server.address, on_progress=steps.append) as patient:
-        assert patient.add(video).scenes == demo.scenes
+        assert patient.add(video, use="pictures").scenes == demo.scenes
     assert went_on(steps)
     assert not list(server.data_dir.glob(f"videos/{video.video_id}/indexes/*.partial"))
 
@@ -65,7 +65,7 @@ def test_an_index_goes_on_after_kill_9_on_another_server_of_the_store(server, cl
     ):
         unlucky.add(video)
     with Client(server.address, on_progress=steps.append) as other:
-        assert other.add(video).scenes == demo.scenes
+        assert other.add(video, use="pictures").scenes == demo.scenes
     assert went_on(steps)
     assert not any((server.data_dir / "videos" / video.video_id).rglob("*.partial"))
 
@@ -99,7 +99,7 @@ def test_a_file_that_is_overwritten_while_it_is_indexed_spoils_nothing(
         for _ in range(2):
             with pytest.raises(VideoNotFound, match="has changed"):
                 unlucky.add(video)
-    assert client.add(shutil.copy(twin, path)).scenes == demo.scenes
+    assert client.add(shutil.copy(twin, path), use="pictures").scenes == demo.scenes
 
 
 def test_flashes_are_no_scenes_but_a_brief_bright_shot_is(client, make_video, tmp_path):

@@ -14,16 +14,16 @@ def steps():
 
 
 @pytest.fixture(scope="module")
-def old(tmp_path_factory, steps):
-    """A client of a server that has the videos of every old store, and those videos by name."""
+def old(server, tmp_path_factory, steps):
+    """The videos that a server finds in the old stores, by name, and a client of one with models for them."""
     data_dir = tmp_path_factory.mktemp("store")
     for store in (Path(__file__).parents[2] / "stores").iterdir():
         shutil.copytree(store, data_dir, dirs_exist_ok=True)
-    with (
-        local_server(data_dir=data_dir) as server,
-        Client(server.address, on_progress=steps.append) as client,
-    ):
-        yield client, {video.name: video for video in client.list()}
+    with local_server(data_dir=data_dir, store_only=True) as lister, Client(lister.address) as client:
+        videos = {video.name: video for video in client.list()}
+    shutil.copytree(data_dir / "videos", server.data_dir / "videos", dirs_exist_ok=True)
+    with Client(server.address, on_progress=steps.append) as client:
+        yield client, videos
 
 
 def starts_s(video):
@@ -52,7 +52,7 @@ def test_a_video_whose_times_were_wrong_gets_the_right_ones_on_first_use(old):
     client, videos = old
     late = videos["late.mkv"]
     assert client.select(late, "Summarise the video.").duration_s == 10
-    assert [video.duration_s for video in client.list() if video.name == late.name] == [10]
+    assert [video.duration_s for video in client.list() if video.video_id == late.video_id] == [10]
     assert [starts_s(client.add(late, method=method)) for method in ("dig", "paper")] == [[0, 6.8]] * 2
 
 

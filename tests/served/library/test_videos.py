@@ -37,11 +37,9 @@ def test_every_cut_is_found_and_the_scenes_tile_the_video(photos, demo):
     assert [scene.end_s for scene in demo.scenes] == [scene.start_s for scene in demo.scenes[1:]] + [120]
 
 
-def test_a_long_take_is_split_by_dig_and_not_by_the_paper(client, server, make_video):
-    path = make_video(("astronaut", 32))
-    assert len(client.add(path, use="pictures").scenes) == 2
-    video = client.add(path, method="paper")
-    assert len(video.scenes) == 1
+def test_dig_and_the_paper_each_have_an_index_from_their_own_encoder(client, server, make_video):
+    video = client.add(make_video(("astronaut", 1)), use="pictures")
+    assert len(video.scenes) == len(client.add(video, method="paper").scenes) == 1
     recipes = [
         json.loads(f.read_text())["recipe"] for f in folder(server, video).glob("indexes/*/recipe.json")
     ]
@@ -180,18 +178,29 @@ def test_a_files_name_makes_no_difference(client, server, make_video, name):
     assert client.add(path).duration_s == pytest.approx(1 + len(name) / 10)
 
 
+@pytest.fixture(scope="module")
+def outcomes(client):
+    """Of each file from a real device. Several go at once, because one keeps only one core busy."""
+
+    def add_and_ask(name):
+        use = "pictures,speech"  # screens are read from the frames below
+        video = client.add(FORMATS / "files" / name, use=use)
+        result = client.select(
+            video, "What is in the middle?", frames=1, reward="clip", query_type="localized", use=use
+        )
+        return video, result, *client.frames(video, result.frames_s)
+
+    with ThreadPoolExecutor(3) as threads:
+        return {entry["file"]: threads.submit(add_and_ask, entry["file"]) for entry in FORMAT_FILES}
+
+
 @pytest.mark.parametrize("entry", FORMAT_FILES, ids=lambda entry: entry["file"])
-def test_files_from_real_devices_can_be_added_and_asked_about(client, entry):
-    path = FORMATS / "files" / entry["file"]
+def test_files_from_real_devices_can_be_added_and_asked_about(outcomes, entry):
     if not entry["has_video"]:
         with pytest.raises(UnreadableVideo, match="audio but no video"):
-            client.add(path)
+            outcomes[entry["file"]].result()
         return
-    video = client.add(path, use=(use := "pictures,speech"))  # screens are read from the frames below
-    result = client.select(
-        video, "What is in the middle?", frames=1, reward="clip", query_type="localized", use=use
-    )
-    (frame,) = client.frames(video, result.frames_s)
+    video, result, frame = outcomes[entry["file"]].result()
     assert Image.open(io.BytesIO(frame.jpeg)).size == (video.width, video.height)
     assert (0 <= result.frames_s[0] < video.duration_s, result.unreadable) == (True, [])
     if "default stream is" in entry["trait"]:  # the catalogue measured the first stream

@@ -52,12 +52,12 @@ def test_a_global_question_needs_no_scenes(client, server, make_video):
 
 
 def test_the_paper_describes_and_scores_every_scene_and_samples_evenly(client, make_video):
-    path = make_video(("brick", 4), ("coffee", 4), ("grass", 4))
+    path = make_video(("brick", 2), ("coffee", 2), ("grass", 2))
     result = client.ask(path, SAUCER, ["Red", "Blue"], method="paper", query_type="localized", frames=3)
-    assert [scene.start_s for scene in result.scenes] == [0, 3.8, 7.8]
+    assert [scene.start_s for scene in result.scenes] == [0, 1.8, 3.8]
     assert all(scene.reward in range(101) for scene in result.scenes)
     assert result.usage.generated_tokens > result.usage.calls >= 3 * 2 + 1
-    assert (result.frames_s, result.choice) == ([2, 6, 10], 0)
+    assert (result.frames_s, result.choice) == ([1, 3, 5], 0)
 
 
 def test_the_papers_classifier_writes_its_reasoning_where_ours_calls_no_lmm(client, make_video):
@@ -81,8 +81,8 @@ def test_classify(client, question, query_type):
 
 
 def test_settings_override_the_method(client, demo):
-    selection = client.select(demo, SAUCER, window=0, shortlist=0, refinement="released", frames=16)
-    assert len(scored(selection)) == 10
+    selection = client.select(demo, SAUCER, window=0, shortlist=3, refinement="released", frames=16)
+    assert len(scored(selection)) == 3
     assert [(segment.start_s, segment.end_s) for segment in selection.segments] == [(79.8, 83.8)]
     assert len(selection.frames_s) == 16
 

@@ -21,6 +21,7 @@ def test_which_r_frames_are_decoded_in_full(client, server, make_video, previews
         (index / "previews.zip").unlink()
     scenes = client.select(video, SAUCER, shortlist=shortlist, use="pictures").scenes
     assert max(scenes, key=lambda scene: scene.reward or 0) == scenes[1]
+    assert all(scene.reward is not None for scene in scenes) == (shortlist == 0)
     assert len(list(index.glob("*.jpg"))) == decoded
 
 

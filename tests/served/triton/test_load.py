@@ -133,7 +133,7 @@ def test_the_models_stop_when_a_request_is_given_up(server, client, fresh, metri
 def fresh(client, tmp_path_factory, photos):
     """A video that has no index, and whose frames the LMM has not seen."""
     path = tmp_path_factory.mktemp("fresh") / "fresh.mp4"
-    photos.write_video(path, [("astronaut", 45), ("rocket", 45)])
+    photos.write_video(path, [("astronaut", 45), ("rocket", 45)], fps=2)
     return client.upload(path)
 
 
@@ -164,7 +164,7 @@ def test_questions_from_different_clients_share_an_encoders_batches(server, metr
 
 
 def test_removing_a_video_ends_its_indexing_and_leaves_nothing(server, client, make_video, metric):
-    video = client.upload(make_video(("grass", 110)))
+    video = client.upload(make_video(("grass", 110), fps=2))
     folder = server.data_dir / "videos" / video.video_id
     with ThreadPoolExecutor() as threads:
         jobs = [threads.submit(client.add, video) for _ in range(2)]
@@ -183,12 +183,12 @@ def test_past_the_bound_a_question_is_refused_with_an_error_that_the_sdk_retries
     ):
         video = hasty.upload(demo_file)
         with slow_question(hasty, video):
-            waiting = threads.submit(patient.ask, video, SAUCER, **QUICK)
+            waiting = threads.submit(patient.select, video, SAUCER, method="uniform", frames=1)
             with pytest.raises(ServerBusy, match="limit of 1") as raised:
                 hasty.ask(video, SAUCER, **QUICK)
             assert raised.value.retryable
             assert hasty.list()
-        assert waiting.result().answer
+        assert waiting.result().frames_s == [60]
 
 
 def open_files(server):

@@ -13,10 +13,10 @@ from digvideo_server.indexing.track import load_or_make
 from digvideo_server.pipeline.methods import recipe_for
 
 
-def make(method, video, folder, models, report=lambda *_: None):
+def make(method, video, folder, models, report=lambda *_: None, **fields):
     (folder / "indexes").mkdir(parents=True, exist_ok=True)
     track = recipe_for({"method": method}, models.profile).retrievers["scenes"].track
-    return load_or_make(track, replace(video, folder=folder), models, report)
+    return load_or_make(track.model_copy(update=fields), replace(video, folder=folder), models, report)
 
 
 def test_a_cut_where_two_chunks_meet_is_found(stored, models_with, make_video, tmp_path, monkeypatch):
@@ -31,6 +31,16 @@ def test_a_cut_where_two_chunks_meet_is_found(stored, models_with, make_video, t
         return [await edges_with_chunks_of(samples) for samples in (8, 16, 96)]
 
     assert asyncio.run(index_all_ways()) == [[0, 3.8, 8.3, 11.8, 15.7]] * 3
+
+
+@pytest.mark.parametrize(("method", "count"), [("dig", 2), ("paper", 1)])
+def test_a_long_take_is_split_by_dig_and_not_by_the_paper(
+    stored, models_with, make_video, tmp_path, method, count
+):
+    video = stored(make_video(("astronaut", 32), fps=2))
+    # The paper's own encoder takes ten times as long.
+    index = asyncio.run(make(method, video, tmp_path, models_with(), encoder_model="dinov2"))
+    assert len(index.r_frames_s) == count
 
 
 @pytest.mark.parametrize("method", ["dig", "aks"])

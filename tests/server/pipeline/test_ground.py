@@ -62,7 +62,7 @@ def test_a_new_track_retriever_and_sampler_need_no_change_to_ground(ask, models_
     assert made == [120]
 
 
-@pytest.mark.parametrize(("given", "scale", "in_full"), [({}, 1 / 2, 1), ({"shortlist": 0}, 3 / 4, 0)])
+@pytest.mark.parametrize(("given", "scale", "in_full"), [({}, 1 / 2, 1), ({"shortlist": 2}, 3 / 4, 0)])
 def test_an_answer_sees_its_moment_in_full_whatever_the_rewards_glanced_at(
     ask, models_with, infer, settings, given, scale, in_full
 ):
@@ -75,8 +75,9 @@ def test_an_answer_sees_its_moment_in_full_whatever_the_rewards_glanced_at(
             glances.append(json.loads(text(inputs["sampling_parameters"]))["extra_args"]["glances"])
         return await infer(model, inputs, **options)
 
-    result = ask(models_with(watched), **given)
+    result = ask(models_with(watched), frames=4, **given)
     *rewards, _is_there, answer = glances
     assert [glance for glance in rewards if glance] == [{"0": scale}] * (len(rewards) - in_full)
     assert answer == {str(n): scale for n, time_s in enumerate(result.frames_s) if not 79.5 < time_s < 84}
+    assert 0 < len(answer) < len(result.frames_s)
     assert result.answer == "Red"
