@@ -10,10 +10,11 @@ tls: { secret: "", mutual: false }
 # The settings file, as in: --set-file settings=docker/settings/eight-a100.toml --set gpus=8
 settings: ""
 gpus: 1
+gpuResource: nvidia.com/gpu # or one MIG slice, such as nvidia.com/mig-3g.40gb, with gpus: 1
 
 replicas: 1 # pods, when autoscaling is off
-resources:
-  requests: { cpu: 8, memory: 48Gi }
+# A pod requests 8 CPUs and 48Gi for its first GPU, and 6 and 24Gi for each other, unless these say otherwise.
+resources: {}
 sharedMemory: 16Gi
 nodeSelector: {}
 tolerations:
@@ -36,6 +37,9 @@ web:
 volumes:
   store: { size: 500Gi, storageClass: "", existingClaim: "" }
   models: { size: 300Gi, storageClass: "", existingClaim: "" }
+# By default Kubernetes applies fsGroup to no ReadWriteMany volume, so a container that runs first, as root,
+# lets the server's group write to their top folders. Turn it off where root is barred.
+openVolumes: true
 
 # Needs an adapter that serves the pods' Prometheus metrics to Kubernetes' custom metrics API.
 autoscaling:

@@ -91,6 +91,35 @@ def test_the_chart_asks_for_gpus_a_key_and_time_to_drain():
     assert [name for kind, name in items if kind == "PersistentVolumeClaim"] == ["dv-models"]
 
 
+def test_a_pods_cpu_and_memory_grow_with_its_gpus_unless_they_are_given():
+    def resources(values):
+        pod = chart(f"--set={values}")["Deployment", "dv"]["spec"]["template"]["spec"]
+        return pod["containers"][0]["resources"]
+
+    assert resources("gpus=8")["requests"] == {"cpu": 50, "memory": "216Gi"}
+    assert resources(
+        "gpuResource=nvidia.com/mig-3g.40gb,resources.requests.cpu=3,resources.limits.memory=9Gi"
+    ) == {
+        "requests": {"cpu": 3},
+        "limits": {"memory": "9Gi", "nvidia.com/mig-3g.40gb": 1},
+    }
+
+
+def test_the_chart_opens_each_shared_folder_to_the_servers_group(tmp_path):
+    pod = chart()["Deployment", "dv"]["spec"]["template"]["spec"]
+    (first,), (server,) = pod["initContainers"], pod["containers"]
+    shared = [mount for mount in server["volumeMounts"] if mount["name"] in ("store", "models")]
+    program, folders = first["command"][:4], first["command"][4:]
+    assert (first["volumeMounts"], folders) == (shared, [mount["mountPath"] for mount in shared])
+    program[2] = program[2].replace(str(pod["securityContext"]["fsGroup"]), str(os.getgid()))
+    subprocess.run([*program, tmp_path / "refused", tmp_path], check=True)
+    assert tmp_path.stat().st_mode & 0o070 == 0o070
+    assert (
+        "initContainers"
+        not in chart("--set=openVolumes=false")["Deployment", "dv"]["spec"]["template"]["spec"]
+    )
+
+
 def test_with_autoscaling_the_deployment_leaves_its_size_to_the_autoscaler():
     items = chart("--set=autoscaling.enabled=true")
     assert "replicas" not in items["Deployment", "dv"]["spec"]

@@ -47,3 +47,20 @@ lifecycle:
   preStop:
     exec: { command: [sleep, "10"] } # until the Service has stopped sending new clients
 {{- end }}
+
+{{- /* Each GPU has a vLLM engine: three busy processes, for which vLLM asks two hyperthreads each. */}}
+{{- define "digvideo.resources" -}}
+{{- $others := max (sub .Values.gpus 1) 0 }}
+{{- $given := .Values.resources | default dict }}
+{{- $requests := dict "cpu" (add 8 (mul 6 $others)) "memory" (printf "%dGi" (add 48 (mul 24 $others))) }}
+{{- range $name, $_ := $given.limits }}
+{{- $requests = omit $requests $name }}{{/* it is then the request too, which may not exceed it */}}
+{{- end }}
+{{- toJson (merge (dict "limits" (dict .Values.gpuResource .Values.gpus)) $given (dict "requests" $requests)) }}
+{{- end }}
+
+{{- define "digvideo.sharedMounts" -}}
+- { name: store, mountPath: /store }
+- { name: models, mountPath: /weights, subPath: weights }
+- { name: models, mountPath: /engines, subPath: engines }
+{{- end }}

@@ -23,6 +23,27 @@ spec:
       {{- include "digvideo.pod" . | nindent 6 }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
       tolerations: {{ toJson .Values.tolerations }}
+      {{- if .Values.openVolumes }}
+      initContainers:
+        - name: open-volumes
+          image: {{ quote .Values.image }}
+          {{- /* A share that refuses root may be writable all the same, so the server still gets its try. */}}
+          command:
+            - sh
+            - -c
+            - for folder; do chgrp 10001 "$folder" && chmod g+rwx "$folder" || echo "$folder stays as it is"; done
+            - open-volumes
+            - /store
+            - /weights
+            - /engines
+          securityContext:
+            runAsUser: 0
+            runAsNonRoot: false
+            allowPrivilegeEscalation: false
+            capabilities: { drop: [ALL], add: [CHOWN, FOWNER] }
+          resources: { requests: { cpu: 100m, memory: 64Mi }, limits: { cpu: 100m, memory: 64Mi } }
+          volumeMounts: {{- include "digvideo.sharedMounts" . | nindent 12 }}
+      {{- end }}
       containers:
         - name: digvideo
           image: {{ required "set image to where you pushed docker/Dockerfile" .Values.image | quote }}
@@ -42,16 +63,14 @@ spec:
             {{- if not .Values.web.image }}
             - { name: web, containerPort: 8080 }
             {{- end }}
-          resources: {{ toJson (merge (dict "limits" (dict "nvidia.com/gpu" .Values.gpus)) .Values.resources) }}
+          resources: {{ include "digvideo.resources" . }}
           {{- include "digvideo.container" . | nindent 10 }}
           {{- /* The port opens when the models are warm. */}}
           startupProbe:
             { httpGet: { port: metrics, path: /v2/health/ready }, periodSeconds: 10, timeoutSeconds: 5, failureThreshold: {{ mul .Values.startupMinutes 6 }} }
           volumeMounts:
             - { name: settings, mountPath: /settings, readOnly: true }
-            - { name: store, mountPath: /store }
-            - { name: models, mountPath: /weights, subPath: weights }
-            - { name: models, mountPath: /engines, subPath: engines }
+            {{- include "digvideo.sharedMounts" . | nindent 12 }}
             - { name: shared-memory, mountPath: /dev/shm }
             {{- if .Values.tls.secret }}
             - { name: tls, mountPath: /tls, readOnly: true }

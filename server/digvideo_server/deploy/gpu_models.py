@@ -1,6 +1,7 @@
 """Put the leaf models of the `a100` profile into a repository. The orchestration stays as it is."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from digvideo_server.models.weights import ENCODERS, GPU_BATCH
 from digvideo_server.triton.config import Config
 
 _Group = model_config_pb2.ModelInstanceGroup
+# vLLM's own choice for serving on a GPU, which the launcher's value for the CPU's models would override.
+_ONE_THREAD = 'import os\nos.environ["OMP_NUM_THREADS"] = "1"\n'
 
 
 def place(config: Config, plan: Plan, target: Path) -> None:
@@ -44,7 +47,9 @@ def _place_vllm(name: str, engine: Engine, backend: Path, target: Path) -> None:
     model.parameters["REPORT_CUSTOM_METRICS"].string_value = "true"
     version = _rewrite(target / name, model)
     (version / "model.json").write_text(json.dumps(engine.arguments, indent=1))
-    (version / "model.py").write_text("from digvideo_server.triton.vllm.replica import TritonPythonModel\n")
+    source = "from digvideo_server.triton.vllm.replica import TritonPythonModel\n"
+    is_limited = engine.gpus and "OMP_NUM_THREADS" not in os.environ
+    (version / "model.py").write_text(_ONE_THREAD + source if is_limited else source)
     (version / "vllm_backend.py").symlink_to(backend / "model.py")
     (version / "utils").symlink_to(backend / "utils")
 

@@ -14,7 +14,7 @@ from digvideo.wire.replies import Check, Checks, Video
 from digvideo.wire.requests import Question
 from digvideo.wire.video_id import id_of_file
 from digvideo.wire.video_requests import Commit
-from digvideo_server.diagnostics import photos
+from digvideo_server.diagnostics import decoding, photos
 from digvideo_server.library.ingest import Ingest
 from digvideo_server.method.scenes import find_boundaries
 from digvideo_server.models.answerer import answer
@@ -41,6 +41,8 @@ async def check_models(models: Models) -> Checks:
         "ocr": partial(_sees_text, models),
     }
     probes |= {weights: partial(_hears, models, weights) for weights in WHISPERS}
+    probes["decoding"] = decoding.in_software
+    probes |= {f"decoding on {gpu}": partial(decoding.on_gpu, gpu) for gpu in profile.decode_gpus}
     for name in profile.chat_models() + ["reader"] * profile.has_reader:
         for chat in models.replicas(name):
             probes[chat.name] = partial(_answers, chat, with_picture=name in (profile.reward, profile.answer))

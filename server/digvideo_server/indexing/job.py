@@ -1,6 +1,7 @@
 """What a track is made with: the decoders, the models, and pieces that outlast an interruption."""
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -17,6 +18,9 @@ from digvideo_server.media.workers import WORKERS
 from digvideo_server.models.served import Models
 
 _CHUNKS_IN_FLIGHT = WORKERS + 1  # one is embedded while the workers decode the others
+_WAITS = telemetry.Metric(
+    "COUNTER", "digvideo_indexing_wait_seconds_total", "Time that chunks of samples waited"
+)
 
 
 class Job:
@@ -27,13 +31,14 @@ class Job:
         self.decoded = Counter[tuple[str, str]]()
 
     async def decode(self, times_s: Floats, framing: Framing) -> list[Sample]:
-        samples, decoder = await self.file.samples(times_s, framing, self._gpu)
+        samples, decoder = await _waiting("decoding", self.file.samples(times_s, framing, self._gpu))
         self.decoded[decoder] += len(samples)
         telemetry.DECODED_SAMPLES.record(len(samples), decoder=decoder.kind)
         return samples
 
     async def embed(self, model: str, samples: list[Sample]) -> Floats:
-        return await self.models.embed_pictures(model, np.array([sample.pixels for sample in samples]))
+        pixels = np.array([sample.pixels for sample in samples])
+        return await _waiting("embedding", self.models.embed_pictures(model, pixels))
 
     async def in_pieces(
         self, stage: str, make: Callable[[range], Awaitable[Piece]], count: int, least: int, most: int
@@ -56,3 +61,11 @@ class Job:
         for piece, _ in pieces:
             self.file.damaged_s.update(piece.pop("damaged_s"))
         return pieces
+
+
+async def _waiting[T](on: str, work: Awaitable[T]) -> T:
+    """Chunks pile up before the slower of the two, which is how `digvideo bench` tells them apart."""
+    started = time.perf_counter()
+    result = await work
+    _WAITS.record(time.perf_counter() - started, on=on)
+    return result

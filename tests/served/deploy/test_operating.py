@@ -193,7 +193,7 @@ def test_the_doctor_checks_each_model_and_a_known_answer_and_leaves_no_video(ser
     before = client.list()
     command = [sys.executable, "-m", "digvideo", "doctor", "--json", "--server", server.address]
     checks = {check["name"]: check for check in json.loads(subprocess.check_output(command))}
-    assert {"dinov2", "siglip", "sentence", "lmm", "first question"} <= set(checks)
+    assert {"dinov2", "siglip", "sentence", "lmm", "decoding", "first question"} <= set(checks)
     assert {"index", "reward", "answer"} <= set(checks["repeat question"]["timings_s"])
     assert client.list() == before
 

@@ -13,6 +13,7 @@ from digvideo_server.triton.config import Config
 @pytest.fixture
 def assemble(tmp_path, monkeypatch):
     """Assembles a plan's repository around empty exports, as if the engine were built already."""
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     monkeypatch.setattr(exports.metadata, "version", lambda _: "10.14.1")
 
     def assemble(plan):
@@ -68,6 +69,7 @@ def test_each_examples_repository_lines_up(example, plan_for, assemble, tmp_path
         version = tmp_path / "models" / name / "1"
         assert json.loads((version / "model.json").read_text()) == engine.arguments
         assert (version / "vllm_backend.py").readlink() == plan.settings.vllm_backend / "model.py"
+        assert 'os.environ["OMP_NUM_THREADS"] = "1"\nfrom' in (version / "model.py").read_text()
 
 
 def test_onnx_runtime_is_the_alternative_and_runs_in_fp32(plan_for, assemble):

@@ -12,11 +12,13 @@ from digvideo.wire.launch import Launch
 from digvideo.wire.names import KEY_VARIABLE
 from digvideo_server.core.concurrency import CORES
 from digvideo_server.core.run_folder import TRITON_SOCKETS
+from digvideo_server.deploy.gpus import DEVICE_ORDER
 from digvideo_server.triton.config import BLS_THREADS
 
 _NGC_TRITON = Path("/opt/tritonserver/bin/tritonserver")
-ENVIRONMENT = {
-    "CUDA_DEVICE_ORDER": "PCI_BUS_ID",  # the order in which nvidia-smi and the settings count GPUs
+# From 25.06 Triton takes 64 MiB over HTTP, where answers' frames go. The wheel has no cap, nor this option.
+_AS_MUCH_AS_GRPC = f"--http-max-input-size={2**31 - 1}"
+ENVIRONMENT = DEVICE_ORDER | {
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
     "OMP_NUM_THREADS": str(CORES),  # PyTorch would count the host's cores, not the container's
     "OPENBLAS_NUM_THREADS": "1",  # NumPy's products are tiny here, and idle BLAS threads spin
@@ -30,7 +32,7 @@ def command_for(launch: Launch, folder: Path) -> tuple[list[str], dict[str, str]
     environment = ENVIRONMENT | os.environ | {"PATH": _ahead_of("PATH", python), "PYTHONPATH": ""}
     environment.pop(KEY_VARIABLE, None)  # only the gateway needs it
     if _NGC_TRITON.exists():
-        return [str(_NGC_TRITON), *_options(launch, folder)], environment
+        return [str(_NGC_TRITON), _AS_MUCH_AS_GRPC, *_options(launch, folder)], environment
     site = Path(str(metadata.distribution("nvidia-pytriton").locate_file("")))
     triton = site / "pytriton" / "tritonserver"
     _copy_python_backend(triton, folder / "backends" / "python")
@@ -78,6 +80,8 @@ def _options(launch: Launch, folder: Path) -> list[str]:
     ]
     if launch.profile == "local":
         options += ["--pinned-memory-pool-byte-size=0", "--allow-gpu-metrics=false", "--log-info=false"]
+    else:  # `digvideo bench` sums the GPUs' gauge over time, and by default it is 2 s old
+        options.append("--metrics-interval-ms=500")
     for endpoint, path in TRITON_SOCKETS.items():
         options += [f"--{endpoint}-address=unix:{path.name.removesuffix(':1')}", f"--{endpoint}-port=1"]
     return options
