@@ -41,7 +41,7 @@ def made_up(sources: Sequence[Source]) -> list[Asked]:
 
 def from_file(path: Path, sources: Sequence[Source]) -> list[Asked]:
     """Its rows about these videos; one that names none is about each. Shuffled, so that levels are alike."""
-    asked = {}
+    asked: dict[Asked, None] = {}
     for number, record in enumerate(read_records(path), 1):
         row = row_of(record, number, path.parent)
         about = [source for source in sources if not row.video or _is_about(row, source)]

@@ -25,7 +25,7 @@ class Levels(NamedTuple):
 
     questions_at_once: Sequence[int]
     videos_at_once: Sequence[int]
-    count: int | None  # of questions, at each level
+    questions_each: int | None
 
 
 def run(
@@ -41,7 +41,9 @@ def run(
             raise InvalidRequest(
                 f"concurrency: the server takes at most {capacity.max_requests} (got {most})"
             )
-        videos = {source: _given(load, client, source) for source in sources if isinstance(source, str)}
+        videos: dict[Source, Video] = {
+            one: _given(load, client, one) for one in sources if isinstance(one, str)
+        }
         files = [source for source in sources if isinstance(source, Path)]
         tell("Uploading")
         videos |= {file: stored.enter_context(stored_copy(client, file)) for file in files}
@@ -52,7 +54,7 @@ def run(
         first = load.ask(firsts, videos, 1)
         queue, later = cycle([*(asked for asked in questions if asked not in firsts), *firsts]), []
         for concurrency in levels.questions_at_once or _up_to(capacity.concurrency):
-            count = max(levels.count or max(_ROUNDS * concurrency, _LEAST_QUESTIONS), concurrency)
+            count = max(levels.questions_each or max(_ROUNDS * concurrency, _LEAST_QUESTIONS), concurrency)
             tell(f"Asking {count} questions, {concurrency} at once")
             later.append(load.ask(list(islice(queue, count)), videos, concurrency))
     if repeated := sum(level.repeated for level in later):
