@@ -37,6 +37,8 @@ def measure(path):
         print(f"samples a second while indexing: {samples / took_s:.0f}")
         for name in ("decode workers", "videos", "triton"):
             print(f"  for each core of {name}: {samples / used_s[name]:.0f}")
+        share = (used_s["videos"] + used_s["triton"]) / used_s["decode workers"]
+        print(f"  CPU seconds of videos and triton, for each one of decoding: {share:.3f}")
         times_ms = [outside_the_decoder_ms(client, video, case) for case in cases * 3]
         print(
             f"a question, outside the decoder: median {median(times_ms):.0f} ms, most {max(times_ms):.0f} ms"

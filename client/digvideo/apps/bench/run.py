@@ -55,7 +55,7 @@ def run(
         queue, later = cycle([*(asked for asked in questions if asked not in firsts), *firsts]), []
         for concurrency in levels.questions_at_once or _up_to(capacity.concurrency):
             count = max(levels.questions_each or max(_ROUNDS * concurrency, _LEAST_QUESTIONS), concurrency)
-            tell(f"Asking {count} questions, {concurrency} at once")
+            tell(f"Asking {count} more, {concurrency} at once")
             later.append(load.ask(list(islice(queue, count)), videos, concurrency))
     if repeated := sum(level.repeated for level in later):
         load.notes.append(
