@@ -1,6 +1,5 @@
 """A video in scenes, or in even parts, each with its r-frame."""
 
-import asyncio
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -72,7 +71,7 @@ async def make_index(job: Job, edges_s: Floats, previews: Previews, with_vectors
             samples = await job.decode(r_frames_s[span], Framing(centre_crop=False))
             return {"vectors": await job.embed("siglip_image", samples)}
         own_edges_s = edges_s[span.start : span.stop + 1]
-        pixels = await asyncio.to_thread(previews.of_scenes, samples_s, own_edges_s, r_frames_s[span])
+        pixels = await previews.of_scenes(samples_s, own_edges_s, r_frames_s[span])
         return {"vectors": await job.models.embed_pictures("siglip_image", pixels)}
 
     r_frames_s = scenes.r_frames(job.file.timeline.shown_s, edges_s, samples_s := previews.times_s())
