@@ -1,5 +1,6 @@
 """A small picture of every sample, kept until the scenes are known, so that no r-frame is decoded twice."""
 
+import asyncio
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import pairwise
@@ -61,4 +62,5 @@ class Previews:
             places = [min(middle, len(samples_s) - 1), *[first - 1, end] * bool(is_brief)]
             scenes.append([self._kept[samples_s[place]] for place in places])
         # Not here: this would be two thirds of the work of the one process that feeds the models.
-        return await INDEXING.run(partial(squares, scenes), _LIMIT_S)
+        # Shielded, since cancelling kills the worker, and starting another takes longer than the job.
+        return await asyncio.shield(INDEXING.run(partial(squares, scenes), _LIMIT_S))

@@ -15,7 +15,7 @@ def test_bench_indexes_a_stored_video_afresh_owns_up_to_repeats_and_leaves_the_s
     )
     command = [sys.executable, "-m", "digvideo", "bench", video, "--json", "--questions", file, "--count=2"]
     command += ["--server", server.address, f"--metrics=127.0.0.1:{server.metrics_port}", "--use=pictures"]
-    command += ["--frames=1", "--index-concurrency=1", "--index-concurrency=2"]
+    command += ["--frames=1", "--index-concurrency=1", "--index-concurrency=2", "--concurrency=2"]
     figures = json.loads(subprocess.check_output(command))
 
     assert client.list() == before
@@ -24,8 +24,7 @@ def test_bench_indexes_a_stored_video_afresh_owns_up_to_repeats_and_leaves_the_s
     assert two["hours_indexed_per_hour"] == pytest.approx(2 * 2 / two["took_s"])
     assert {"decoding", "embedding"} <= one["stages_s"].keys()
     first, later = figures["first_questions"], figures["questions"]
-    assert [(level["concurrency"], level["repeated"]) for level in [first, *later]][:2] == [(1, 0), (1, 2)]
-    assert later[-1]["concurrency"] == client.capacity().concurrency
+    assert [(level["concurrency"], level["repeated"]) for level in [first, *later]] == [(1, 0), (2, 2)]
     assert later[0]["cached_share"] > first["cached_share"]
     assert figures["limiting_stage"] in later[0]["stages_s"]
     assert (first["gpu_seconds_per_question"], one["gpu_seconds_per_hour_indexed"]) == (None, None)
