@@ -5,41 +5,66 @@ from collections.abc import Sequence
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from pydantic import Field
 
 from digvideo.wire.clock import clock
-from digvideo.wire.replies import Frame, Result, RewardedScene, Selection
+from digvideo.wire.limits import MAX_DURATION_S
+from digvideo.wire.replies import Frame, Reply, Result, RewardedScene, Scene, Segment, Selection
+from digvideo.wire.settings import MOST_FRAMES
 
 PICTURE_PIXELS = 640 * 360
 _TICK_STEPS_S = (0.1, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14_400, 28_800)
 _MOST_TICKS = 8
 _LABEL_GAP = 0.045  # of the timeline's width: closer frames share a label
+_TEMPLATES = Environment(loader=PackageLoader(__package__, ""), autoescape=True, undefined=StrictUndefined)
+_TEMPLATES.filters["clock"] = clock
+
+
+class Timeline(Reply):
+    """What is drawn of a selection, or of a video that has only been indexed."""
+
+    duration_s: float = Field(gt=0, le=MAX_DURATION_S)
+    scenes: list[RewardedScene | Scene]
+    unreadable: list[Segment]
+    segments: list[Segment] = []
+    frames_s: list[float] = Field([], max_length=MOST_FRAMES)
+
+    @property
+    def scored(self) -> list[RewardedScene]:
+        return [one for one in self.scenes if isinstance(one, RewardedScene) and one.reward is not None]
 
 
 def render(selection: Selection, frames: Sequence[Frame], note: str = "") -> str:
     """`note` says why there are no pictures, if there are none."""
     duration_s = selection.duration_s or max(segment.end_s for segment in selection.segments)
     pictures = [base64.b64encode(frame.jpeg).decode() for frame in frames] or [""] * len(selection.frames_s)
-    scored = [scene for scene in selection.scenes if scene.reward is not None]
-    environment = Environment(
-        loader=PackageLoader(__package__, ""), autoescape=True, undefined=StrictUndefined
-    )
-    environment.filters |= {"clock": clock, "place": lambda time_s: f"{100 * time_s / duration_s:.3f}%"}
-    return environment.get_template("report.html").render(
+    timeline = Timeline.model_validate(dict(selection) | {"duration_s": duration_s})
+    scored = timeline.scored
+    return _TEMPLATES.get_template("report.html").render(
         selection=selection,
         answer=selection.answer if isinstance(selection, Result) else None,
         choice=selection.choice if isinstance(selection, Result) else None,
         found=not isinstance(selection, Result) or selection.found,
         citations=selection.citations if isinstance(selection, Result) and selection.singles_out else [],
         duration_s=duration_s,
-        scored=scored,
-        ticks_s=_ticks(duration_s),
-        labels=_labels(selection.frames_s, duration_s),
+        timeline=draw(timeline),
         cards=[
             {"time_s": time_s, "picture": picture, "reward": _reward_at(scored, time_s)}
             for time_s, picture in zip(selection.frames_s, pictures, strict=True)
         ],
         total_s=sum(selection.timings_s.values()),
         note=note,
+    )
+
+
+def draw(timeline: Timeline) -> str:
+    """HTML that holds nobody's text, and is styled by timeline.css."""
+    return _TEMPLATES.get_template("timeline.html").render(
+        timeline=timeline,
+        scored=timeline.scored,
+        ticks_s=_ticks(timeline.duration_s),
+        labels=_labels(timeline.frames_s, timeline.duration_s),
+        place=lambda time_s: f"{100 * time_s / timeline.duration_s:.3f}%",
     )
 
 

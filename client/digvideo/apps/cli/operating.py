@@ -27,7 +27,11 @@ _NEEDS_THE_EXTRA = "the HTTP API needs `pip install '.[web]'` in a digvideo chec
 Port = Annotated[int, Option(min=1, max=65535)]
 WebPort = Annotated[
     int | None,
-    Option(min=0, max=65535, help=f"For the HTTP API.  [default: {names.WEB_PORT}, or a free one if taken]"),
+    Option(
+        min=0,
+        max=65535,
+        help=f"For the page and the HTTP API.  [default: {names.WEB_PORT}, or a free one if taken]",
+    ),
 ]
 Host = Annotated[str, Option(help=f"Where to listen; all but loopback need {names.KEY_VARIABLE}.")]
 AllowNoKey = Annotated[
@@ -91,7 +95,7 @@ def serve(
         ready = f"Ready: gRPC on {host}:{grpc_port}, HTTP on {names.LOOPBACK}:{http_port}"
         if api:
             api.beside(server)
-            ready += f", the OpenAI-style API at {api.url}/v1"
+            ready += f", {_addresses(api)}"
         print(ready, file=sys.stderr)
         while api and server.process.poll() is None:
             api.wait(0.2)
@@ -113,12 +117,12 @@ def web(
     ] = None,
     fetch_from: FetchFrom = None,
 ) -> None:
-    """Run only the HTTP API, for a server elsewhere."""
+    """Run only the page and the HTTP API, for a server elsewhere."""
     with _web(locals()) as api:
         api.before(server, metrics_port)
         _end_well_on_sigterm()
         try:
-            print(f"Ready: the OpenAI-style API at {api.url}/v1", file=sys.stderr)
+            print(f"Ready: {_addresses(api)}", file=sys.stderr)
             api.wait(None)
         except SystemExit, KeyboardInterrupt:
             api.drain()
@@ -144,6 +148,10 @@ def _web(given: dict[str, Any]) -> Web:
         raise ServerUnavailable(_NEEDS_THE_EXTRA)
     terms = Listening.checked({name: given[name] for name in Listening.model_fields if name in given})
     return Web(terms, given.get("web_port"), given.get("fetch_from") or ())
+
+
+def _addresses(api: Web) -> str:
+    return f"the page at {api.url}/ and the OpenAI-style API at {api.url}/v1"
 
 
 def _end_well_on_sigterm() -> None:

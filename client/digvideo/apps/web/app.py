@@ -1,4 +1,4 @@
-"""The two applications: the API itself, and the health checks and metrics for those who run it."""
+"""The two applications: the API with its page, and the health checks and metrics for those who run it."""
 
 from importlib.metadata import version
 from typing import Any, NoReturn
@@ -9,7 +9,7 @@ from fastapi.security import HTTPBearer
 from prometheus_client import generate_latest
 from starlette.exceptions import HTTPException
 
-from digvideo.apps.web import chat, files, rest
+from digvideo.apps.web import chat, files, page_files, page_routes, rest
 from digvideo.apps.web.backend import Backend
 from digvideo.apps.web.errors import Failure
 from digvideo.apps.web.gate import Gate
@@ -20,13 +20,14 @@ _DESCRIPTION = "/openapi.json"
 
 
 def api(gate: Gate, backend: Backend) -> FastAPI:
-    app = _guarded(gate, backend, _DESCRIPTION, openapi_url=_DESCRIPTION)
+    app = _guarded(gate, backend, _DESCRIPTION, *page_files.FILES, openapi_url=_DESCRIPTION)
     described = APIRouter(  # the gate has checked the key, and shapes each failure
         dependencies=[Security(HTTPBearer(auto_error=False))], responses={"default": {"model": Failure}}
     )
-    for module in (chat, files, rest):
+    for module in (chat, files, rest, page_routes):
         described.include_router(module.routes)
     app.include_router(described)
+    app.include_router(page_files.routes)
     own_body = ChatRequest.model_json_schema(ref_template="#/components/schemas/{model}")
     schemas = app.openapi()["components"]["schemas"]  # which FastAPI makes once, and keeps
     schemas |= own_body.pop("$defs") | schemas | {ChatRequest.__name__: own_body}

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Mapping
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 from starlette.datastructures import Headers
@@ -46,7 +47,7 @@ class Gate:
             )
             is_open = scope["path"] in open_paths
             try:
-                if objection := self.policy.objection(headers, scope["server"][0]):
+                if objection := self.policy.objection(_judged(scope, headers), scope["server"][0]):
                     raise Refusal(403, "forbidden", objection)
                 if not is_open:
                     await self._admit(headers)
@@ -86,3 +87,9 @@ class Gate:
         self._count.labels(route, status).inc()
         if status < 400:
             self._seconds.labels(route).observe(took_s)
+
+
+def _judged(scope: Scope, headers: Headers) -> Mapping[str, str]:
+    """A link on any site may open the page, which changes nothing by being opened. Its Host still counts."""
+    opens_page = (scope["method"], scope["path"], headers.get("sec-fetch-dest")) == ("GET", "/", "document")
+    return dict(headers) | {"sec-fetch-site": "none"} if opens_page else headers

@@ -1,0 +1,34 @@
+// Shows jobs: each stage's progress, or what went wrong and what to do.
+
+import { on } from "../kit/changes.js";
+import { button, fill, h, pickFiles, words } from "../kit/dom.js";
+import { failure, working } from "../kit/states.js";
+import { addFiles, canRun, dismiss, jobs, run } from "./jobs.js";
+
+const IF_SLOW = "A video is indexed once, which can take as long as it lasts. Keep this tab open, or resume later.";
+
+export function jobList(signal, isShown = () => true) {
+  const list = h("ul.jobs", { "aria-label": "Videos being added" }), rows = new Map();
+  const showStages = (job) => job.stages?.forEach((step) => rows.get(job)?.progress?.showStage(step));
+  const show = (job) => {
+    if (!jobs.includes(job) || !isShown(job)) {
+      rows.get(job)?.remove();
+      return rows.delete(job);
+    }
+    if (!rows.has(job)) rows.set(job, list.appendChild(h("li.panel")));
+    const row = rows.get(job);
+    row.progress = job.problem ? null : working(job.doing, job.doing === "Indexing" && IF_SLOW);
+    const end = button(".quiet", job.problem ? "Dismiss" : "Stop", () => dismiss(job));
+    fill(row, h("header", {}, words("b", job.name), end), row.progress ?? failure(job.problem, remedy(job)));
+    showStages(job);
+  };
+  jobs.forEach(show);
+  on("job", show, signal);
+  on("progress", showStages, signal);
+  return list;
+}
+
+function remedy(job) {
+  if (job.problem.code === "cut_off") return button("", "Choose it again", () => pickFiles(addFiles, { multiple: true }));
+  return canRun(job) && button("", "Try again", () => run(job));
+}

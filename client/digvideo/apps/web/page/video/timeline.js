@@ -1,0 +1,48 @@
+// The report's timeline, as the server draws it, with the player's place on it.
+
+import { read, request } from "../kit/api.js";
+import { fill, h, words } from "../kit/dom.js";
+import { SERVER_IS_SLOW, load } from "../kit/states.js";
+
+// The page's only markup from a string. It is made of numbers alone.
+const RULES = { createHTML: (markup) => markup };
+const policy = globalThis.trustedTypes?.createPolicy("timeline", RULES) ?? RULES;
+
+export function timeline({ duration_s }, player, signal) {
+  const title = h("h2"), question = words("small"), place = h("div.body"), playhead = h("div.playhead");
+  const element = h("section.panel.looked", { hidden: true, "aria-label": "Timeline" }, h("header", {}, title, question), place);
+  let replacing = new AbortController(), hasResult = false;
+
+  function draw(heading, subject) {
+    replacing.abort();
+    const until = AbortSignal.any([signal, (replacing = new AbortController()).signal]);
+    title.textContent = heading;
+    element.hidden = false;
+    return load(place, until, "Drawing", SERVER_IS_SLOW, async () => {
+      const markup = await (await request("api/timeline", { json: await subject(until), signal: until })).text();
+      const drawing = h("div.drawing", { innerHTML: policy.createHTML(markup) });
+      drawing.querySelector("svg").onclick = ({ clientX, currentTarget }) => {
+        const { left, width } = currentTarget.getBoundingClientRect();
+        player.seek(((clientX - left) / width) * duration_s);
+      };
+      drawing.append(playhead);
+      return drawing;
+    });
+  }
+
+  function show(result) {
+    hasResult = true;
+    fill(question, result.question);
+    return draw("Where it looked", () => result);
+  }
+
+  /** Until there is an answer. Adding a video that has its scenes only reads them. */
+  function showScenes({ video_id, indexed }) {
+    if (hasResult || !indexed.includes("pictures")) return;
+    draw("Scenes", (until) => read("api/add", { json: { video: video_id, use: "pictures" }, signal: until }));
+  }
+
+  const reveal = (result) => show(result).then(() => element.scrollIntoView({ block: "nearest" }));
+  player.follow((time_s) => (playhead.style.translate = `${(100 * time_s) / duration_s}cqw`), signal);
+  return { element, show, showScenes, reveal };
+}
