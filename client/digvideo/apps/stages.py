@@ -11,6 +11,7 @@ STAGES = {
     "speech": "Listening",
     "text": "Reading the screen",
     "lines": "Embedding lines",
+    "search": "Filling the search index",
     "chapters": "Naming chapters",
     "reward": "Scoring scenes",
     "answer": "Answering",

@@ -26,7 +26,7 @@ class Timeline(Reply):
     duration_s: float = Field(gt=0, le=MAX_DURATION_S)
     scenes: list[RewardedScene | Scene]
     unreadable: list[Segment]
-    segments: list[Segment] = []
+    segments: list[Segment] = Field([])
     frames_s: list[float] = Field([], max_length=MOST_FRAMES)
 
     @property

@@ -33,7 +33,7 @@ def timeline(given: Timeline) -> str:
 async def subtitles(
     request: Request, video_id: str, sdk: Sdk, name: Annotated[str, Query(max_length=1024)] = "subtitles"
 ) -> None:
-    """Give a video the SRT, WebVTT or ASS file that is the body. A name such as talk.fr.srt tells its language."""
+    """Give a video the file of subtitles that is the body. A name like talk.fr.srt tells its language."""
     content = b"".join([piece async for piece in large_body(request, MAX_SUBTITLE_BYTES)])
     transcript = await asyncio.to_thread(_read, content, name)
     await sdk.add(await sdk.status(video_id), subtitles=transcript, method="uniform")  # which makes no track
