@@ -10,6 +10,7 @@ from typing import ClassVar, Literal, Self, Unpack
 from digvideo.sdk.addresses.reach import Reach
 from digvideo.sdk.addresses.spelling import is_address
 from digvideo.sdk.call import Call, Policy
+from digvideo.sdk.clips import check_output, fetch_pieces, write_clip
 from digvideo.sdk.endpoint import Endpoint, Tls
 from digvideo.sdk.io_styles import Asyncio
 from digvideo.sdk.local_files import File, LocalFiles, existing_file, names_id
@@ -20,6 +21,7 @@ from digvideo.sdk.transport import Input, Transport
 from digvideo.wire import replies, video_requests
 from digvideo.wire.errors import InvalidRequest
 from digvideo.wire.names import Method, QueryType
+from digvideo.wire.pieces import Join, Piece
 from digvideo.wire.replies import (
     Capacity,
     Chapters,
@@ -100,6 +102,18 @@ class BaseClient:
                 {"history": [_turn(one) for one in history]}
             ).model_dump_json()
         return inputs | {"video_id": await self._id(call, video), "progress": True}
+
+    async def _pieces(
+        self, video: VideoLike, timeout_s: float | None, **span: object
+    ) -> AsyncGenerator[Piece]:
+        cut, call = (
+            video_requests.Cut.checked({"video_id": "", **span}),
+            self._call(timeout_s),
+        )  # before any upload
+        async for piece in fetch_pieces(
+            call, cut.model_copy(update={"video_id": await self._id(call, video)})
+        ):
+            yield piece
 
 
 class AsyncClient(BaseClient):
@@ -241,6 +255,34 @@ class AsyncClient(BaseClient):
         call = self._call(timeout_s)
         async for frame in fetch_frames(call, await self._id(call, video), times_s, max_pixels):
             yield frame
+
+    async def clip(
+        self,
+        video: VideoLike,
+        start_s: float,
+        end_s: float,
+        output: str | os.PathLike[str],
+        *,
+        timeout_s: float | None = None,
+    ) -> None:
+        """Write a span as an MP4 file with its sound. It starts on the frame that is shown at `start_s`."""
+        check_output(
+            path := self._files.checked(output, "output", "a file that this client may write"), video
+        )
+        await write_clip(self._pieces(video, timeout_s, start_s=start_s, end_s=end_s), path)
+
+    async def pieces(
+        self,
+        video: VideoLike,
+        start_s: float,
+        end_s: float | None = None,
+        *,
+        join: Join | None = None,
+        timeout_s: float | None = None,
+    ) -> AsyncGenerator[Piece]:
+        """A clip in H.264 and AAC, seconds at a time. With no `end_s` it is to be played, and is lighter."""
+        async for piece in self._pieces(video, timeout_s, start_s=start_s, end_s=end_s, join=join):
+            yield piece
 
     async def report(self, selection: replies.Selection, *, timeout_s: float | None = None) -> str:
         """One self-contained HTML page with the answer, a timeline, the frames and the timings."""

@@ -52,6 +52,8 @@ class Client(BaseClient):
     search = _blocking(AsyncClient.search)
     classify = _blocking(AsyncClient.classify)
     frames = _iterating(AsyncClient.frames)
+    clip = _blocking(AsyncClient.clip)
+    pieces = _iterating(AsyncClient.pieces)
     report = _blocking(AsyncClient.report)
     coverage = _blocking(AsyncClient.coverage)
     capacity = _blocking(AsyncClient.capacity)

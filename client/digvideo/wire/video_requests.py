@@ -1,11 +1,12 @@
 """The requests that the `videos` model takes."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Self
 
-from pydantic import Base64Bytes, Field, StringConstraints, field_validator
+from pydantic import Base64Bytes, Field, StringConstraints, field_validator, model_validator
 
 from digvideo.wire import limits
 from digvideo.wire.names import Method
+from digvideo.wire.pieces import Join
 from digvideo.wire.replies import Transcript
 from digvideo.wire.requests import Request
 from digvideo.wire.settings import CheckedSettings, Settings, Use
@@ -108,6 +109,22 @@ class Fetch(VideoRequest):
     video_id: str
     times_s: tuple[Annotated[float, Field(ge=0)], ...] = Field(max_length=MAX_FRAMES_PER_FETCH)
     max_pixels: int | None = Field(None, ge=1)
+
+
+class Cut(VideoRequest):
+    """The reply is one piece, from `start_s`: of a clip that ends at `end_s` or, with none, of playback."""
+
+    action = "piece"
+    video_id: str
+    start_s: float = Field(ge=0, le=limits.MAX_DURATION_S)
+    end_s: float | None = Field(None, ge=0, le=limits.MAX_DURATION_S)
+    join: Join | None = None  # from the piece that ended at `start_s`
+
+    @model_validator(mode="after")
+    def _within_limits(self) -> Self:
+        if self.end_s is not None:
+            limits.check_clip(self.start_s, self.end_s)
+        return self
 
 
 class Cover(VideoRequest):

@@ -6,7 +6,7 @@ from typing import cast
 import av
 import numpy as np
 from av.filter import Graph
-from av.video.reformatter import ColorPrimaries
+from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace
 
 from digvideo_server.core.arrays import Floats, Pixels
 from digvideo_server.media import matrices
@@ -38,7 +38,7 @@ def to_rgb(frame: av.VideoFrame, width: int, height: int, interpolation: str = "
         rgb = 255 * _roll_off((light @ _BT2020_TO_BT709.T).clip(min=0) if wide else light) ** (1 / 2.2)
     elif is_rare:
         rgb = 255 * signal()
-    elif frame.format.has_palette or any(part.is_alpha for part in frame.format.components):
+    elif _may_be_transparent(frame):
         rgba = scaled("rgba")
         rgb = rgba[..., :3] * (rgba[..., 3:] / np.float32(255))  # over black
     else:
@@ -46,6 +46,30 @@ def to_rgb(frame: av.VideoFrame, width: int, height: int, interpolation: str = "
         rows = scaled("gbrp" if width % 2 else "rgb24")
         return np.ascontiguousarray(rows, np.uint8)  # Pillow is slow to copy padded rows
     return np.rint(rgb).astype(np.uint8)
+
+
+def is_plain(frame: av.VideoFrame) -> bool:
+    """Whether FFmpeg's scaler alone gives the picture that `to_rgb` does."""
+    is_hdr = frame.color_trc in (PQ, HLG)
+    return not (frame.interlaced_frame or is_hdr or matrices.is_rare(frame) or _may_be_transparent(frame))
+
+
+def to_bt709(frame: av.VideoFrame, width: int, height: int) -> av.VideoFrame:
+    """A frame that `is_plain`, as every player takes it."""
+    return frame.reformat(
+        width,
+        height,
+        "yuv420p",
+        matrices.guess(frame),
+        Colorspace.ITU709,
+        "BICUBIC",
+        dst_color_range=ColorRange.MPEG,
+        threads=1,
+    )
+
+
+def _may_be_transparent(frame: av.VideoFrame) -> bool:
+    return frame.format.has_palette or any(part.is_alpha for part in frame.format.components)
 
 
 def _deinterlaced(frame: av.VideoFrame) -> av.VideoFrame:

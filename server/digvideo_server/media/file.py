@@ -76,6 +76,13 @@ class VideoFile:
         read = partial(side_streams.read_subtitles, self.path, self.timeline, number)
         return await INDEXING.run(read, _limit_s(self.path))
 
+    def scan_limit_s(self) -> float:
+        return _limit_s(self.path)
+
+    def decode_limit_s(self, runs: list[Run]) -> float:
+        pixels = sum(len(run.packets_s) for run in runs) * self.timeline.width * self.timeline.height
+        return _BASE_LIMIT_S + pixels / _SLOWEST_PIXELS_PER_S
+
     def _may_decode_roughly(self) -> bool:
         """Its errors add up until the next keyframe, and show unless the picture is scaled well down."""
         gops = np.diff(self.timeline.keyframes["packet"], append=len(self.timeline.packets_s))
@@ -90,8 +97,7 @@ class VideoFile:
         rough: bool = False,
     ) -> tuple[list[T], list[reader.Decoder]]:
         async def read(runs: list[Run]) -> tuple[reader.Decoded[T], reader.Decoder]:
-            pixels = sum(len(run.packets_s) for run in runs) * self.timeline.width * self.timeline.height
-            limit_s = _BASE_LIMIT_S + pixels / _SLOWEST_PIXELS_PER_S
+            limit_s = self.decode_limit_s(runs)
             lane = None if (gop := runs[0].long_gop) is None else hash(self.path) + gop
             return await pool.run(
                 partial(reader.read_preferring, gpu, self.path, runs, convert, rough), limit_s, lane

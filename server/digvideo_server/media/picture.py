@@ -10,7 +10,7 @@ from PIL import Image
 from PIL.Image import Transpose
 
 from digvideo_server.core.arrays import Pixels
-from digvideo_server.media.colour import to_rgb
+from digvideo_server.media.colour import is_plain, to_bt709, to_rgb
 from digvideo_server.method import stills
 
 ENCODER_SIDE = 224
@@ -78,6 +78,14 @@ def as_sample(shown: Shown, display: Size, framing: Framing) -> Sample:
         return Sample(*pixels, None, None)
     grid = whole.convert("L").resize((stills.GRID,) * 2, Image.Resampling.BOX)
     return Sample(*pixels, _jpeg(whole), np.asarray(grid))
+
+
+def as_video(shown: Shown, display: Size, size: Size) -> av.VideoFrame:
+    """For an encoder. Most frames need only scaling, which is far quicker than going by way of RGB."""
+    frame = shown.frame
+    if _orientation(frame) is not None or not same_aspect(shown.size(), display) or not is_plain(frame):
+        frame = av.VideoFrame.from_ndarray(np.asarray(_upright(shown, display, size)))
+    return to_bt709(frame, *size)
 
 
 def _jpeg(image: Image.Image) -> bytes:

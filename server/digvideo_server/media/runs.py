@@ -8,6 +8,7 @@ from digvideo_server.core.arrays import Floats, Mask
 from digvideo_server.media.timeline import MAX_REORDER, Timeline
 
 _LONG_GOP_S, _LONG_GOP_FRAMES = 60, 300
+_LONG_FOR_PIECES_FRAMES = 30
 
 
 @dataclass(frozen=True)
@@ -28,14 +29,15 @@ class Run:
     from_earlier: "Run | None" = None  # the same frames from the keyframe before
 
 
-def plan(timeline: Timeline, frames_s: Floats, shares: int = 1) -> list[Run]:
+def plan(timeline: Timeline, frames_s: Floats, shares: int = 1, in_pieces: bool = False) -> list[Run]:
     """The runs that give these frames, whose times are sorted and distinct.
 
     With `shares`, frames close together are split as well, so that several workers can convert them.
+    With `in_pieces`, the frames just after these will be wanted next, so even a usual GOP counts as long.
     """
     keyframes = timeline.keyframes
     starts = np.maximum(np.searchsorted(keyframes["from_s"], frames_s, side="right") - 1, 0)
-    parts, long = keyframes["part"][starts], _are_long(timeline)
+    parts, long = keyframes["part"][starts], _are_long(timeline, in_pieces)
     # Seek only where that skips more than a few frames.
     skipped = np.searchsorted(timeline.shown_s, keyframes["from_s"][starts[1:]])
     skipped -= np.searchsorted(timeline.shown_s, frames_s[:-1])
@@ -54,10 +56,12 @@ def plan(timeline: Timeline, frames_s: Floats, shares: int = 1) -> list[Run]:
     return runs
 
 
-def _are_long(timeline: Timeline) -> Mask:
+def _are_long(timeline: Timeline, in_pieces: bool) -> Mask:
     keyframes = timeline.keyframes
     lengths_s = np.diff(keyframes["from_s"], append=timeline.duration_s)
     counts = np.diff(keyframes["packet"], append=len(timeline.packets_s))
+    if in_pieces:
+        return counts > _LONG_FOR_PIECES_FRAMES
     return (lengths_s > _LONG_GOP_S) & (counts > _LONG_GOP_FRAMES)
 
 

@@ -22,6 +22,16 @@ def seek(feed: Feed, run: Run) -> Iterator[Packet] | None:
         return None
 
 
+def keyframe_reached(feed: Feed, run: Run) -> Packet | None:
+    """The run's keyframe, with the demuxer just past it, so that it can give the other streams too."""
+    packets = None if _is_out_of_order(feed, run) else seek(feed, run)
+    return next(packets) if packets else None
+
+
+def _is_out_of_order(feed: Feed, run: Run) -> bool:
+    return feed.format == MP4 and run.clock_goes_back
+
+
 def _by_place(feed: Feed, run: Run) -> Iterator[Packet] | None:
     if feed.format in _SEEK_BY_BYTE:
         return _from_byte(feed, run, run.keyframe_byte)
@@ -31,7 +41,7 @@ def _by_place(feed: Feed, run: Run) -> Iterator[Packet] | None:
             cluster = content.rfind(_CLUSTER_ID, start, start + run.keyframe_byte) - start
         feed.container.seek(0, stream=feed.stream)  # only a seek by time resets the demuxer's state
         return _from_byte(feed, run, cluster) if cluster > 0 else None
-    if feed.format == MP4 and run.clock_goes_back:
+    if _is_out_of_order(feed, run):
         return _from_index(feed, run)
     return None
 

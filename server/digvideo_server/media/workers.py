@@ -94,6 +94,17 @@ class Pool:
         for worker in self._workers[:count]:
             self._process_of(worker)
 
+    def idlest(self) -> int:
+        """A lane in which a job starts soonest. Another gets ready meanwhile, for when this one is killed."""
+
+        def wait(lane: int) -> tuple[int, bool]:
+            return (worker := self._workers[lane]).jobs, not (worker.process and worker.process.is_alive())
+
+        lanes = sorted(range(len(self._workers)), key=wait)
+        for lane in lanes[:2]:
+            self._process_of(self._workers[lane])
+        return lanes[0]
+
     async def run[T](self, job: Callable[[], T], limit_s: float, lane: int | None = None) -> T:
         """The jobs of a `lane` run in one process, in turn, so each finds what the last left in memory."""
         if lane is not None:
@@ -128,8 +139,8 @@ class Pool:
         return worker.process
 
 
-# Apart, so that the few frames of a question never queue behind minutes of indexing.
-QUICK, INDEXING = Pool(background=False), Pool(background=True)
+# Apart, so that the few frames of a question never queue behind minutes of indexing, nor behind clips.
+QUICK, INDEXING, PIECES = Pool(background=False), Pool(background=True), Pool(background=True)
 
 
 def _end_with_the_server() -> None:
@@ -142,7 +153,7 @@ def _end_with_the_server() -> None:
 
 def _work(end: socket.socket) -> None:
     _end_with_the_server()
-    import_module("digvideo_server.media.file")  # now, and not while the first job waits
+    import_module("digvideo_server.media.pieces")  # now, and not while the first job waits
     pipe = _Pipe(end)
     while True:
         bookmarks.drop_stale()

@@ -14,6 +14,7 @@ from digvideo_server.library import subtitles
 from digvideo_server.library.frames import fetch_frames
 from digvideo_server.library.ingest import Ingest
 from digvideo_server.library.videos import Store
+from digvideo_server.media.pieces import cut_piece
 from digvideo_server.models.served import Models
 from digvideo_server.pipeline.coverage import measure_coverage
 from digvideo_server.pipeline.methods import chapter_track, recipe_for, speech_track
@@ -50,6 +51,9 @@ class VideosService:
             case requests.Fetch():
                 async with self._store.using(request.video_id) as video:
                     return await fetch_frames(video.file, request)
+            case requests.Cut():
+                async with self._store.using(request.video_id) as video:
+                    return await cut_piece(video.file, request)
             case requests.Cover():
                 async with self._store.using(request.video_id) as video:
                     return await measure_coverage(request.settings, video, self._models, report)

@@ -7,7 +7,7 @@ from typing import NoReturn, cast
 
 import typer
 
-from digvideo.apps.cli import agents, asking, bulk, evaluating, operating, videos
+from digvideo.apps.cli import agents, asking, bulk, clips, evaluating, operating, videos
 from digvideo.wire.errors import DigvideoError
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (asking, videos, bulk, evaluating, agents, operating):
+for module in (asking, videos, clips, bulk, evaluating, agents, operating):
     app.add_typer(module.commands)
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field, RootModel
 
+from digvideo.apps.web import clips
 from digvideo.apps.web.backend import Sdk, on_progress
 from digvideo.apps.web.errors import invalid
 from digvideo.apps.web.events import EVENT_STREAM, Emit, Events, event
@@ -21,6 +22,7 @@ from digvideo.wire.settings import MOST_FRAMES, CheckedSettings, Settings, Use
 from digvideo.wire.video_requests import MAX_FRAMES_PER_FETCH
 
 routes = APIRouter(prefix="/api", tags=["SDK"])
+routes.include_router(clips.routes)
 VideoGiven = Annotated[str, Field(description="A video id, or an http(s) or s3 address.")]
 _OR_EVENTS: Any = {200: {"content": {EVENT_STREAM: {}}}}
 _EVENT_NAMES: dict[type, str] = {Progress: "progress", Token: "token"}
