@@ -5,20 +5,16 @@ import pickle
 import subprocess
 
 import pytest
-from playwright.sync_api import sync_playwright
 
+from chromium import MARKUP, chromium
 from digvideo import Client
-from programs import need
 from serving import DIGVIDEO, SAUCER
-
-MARKUP = '</title><img src=x onerror="alert(1)"><script>alert(2)</script>{{ 7 * 7 }} &amp; "'
 
 
 @pytest.fixture
 def page():
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=need("chromium")).new_page()
-        yield page
+    with chromium() as browser:
+        yield browser.new_page()
 
 
 def test_a_report_is_one_page_with_the_answer_the_timeline_and_the_frames(server, demo, page, tmp_path):

@@ -6,6 +6,7 @@ import { failure, working } from "../kit/states.js";
 import { addFiles, canRun, dismiss, jobs, run } from "./jobs.js";
 
 const IF_SLOW = "A video is indexed once, which can take as long as it lasts. Keep this tab open, or resume later.";
+const FINAL = ["unreadable_video", "too_large", "unread"]; // which another try would only repeat
 
 export function jobList(signal, isShown = () => true) {
   const list = h("ul.jobs", { "aria-label": "Videos being added" }), rows = new Map();
@@ -15,11 +16,11 @@ export function jobList(signal, isShown = () => true) {
       rows.get(job)?.remove();
       return rows.delete(job);
     }
-    if (!rows.has(job)) rows.set(job, list.appendChild(h("li.panel")));
+    if (!rows.has(job)) rows.set(job, list.appendChild(rowOf(job)));
     const row = rows.get(job);
     row.progress = job.problem ? null : working(job.doing, job.doing === "Indexing" && IF_SLOW);
-    const end = button(".quiet", job.problem ? "Dismiss" : "Stop", () => dismiss(job));
-    fill(row, h("header", {}, words("b", job.name), end), row.progress ?? failure(job.problem, remedy(job)));
+    fill(row.querySelector("button"), job.problem ? "Dismiss" : "Stop");
+    fill(row.lastChild, row.progress ?? failure(job.problem, remedy(job)));
     showStages(job);
   };
   jobs.forEach(show);
@@ -28,7 +29,10 @@ export function jobList(signal, isShown = () => true) {
   return list;
 }
 
+const rowOf = (job) =>
+  h("li.panel", {}, h("header", {}, words("b", job.name), button(".quiet", "", () => dismiss(job))), h("div"));
+
 function remedy(job) {
   if (job.problem.code === "cut_off") return button("", "Choose it again", () => pickFiles(addFiles, { multiple: true }));
-  return canRun(job) && button("", "Try again", () => run(job));
+  return canRun(job) && !FINAL.includes(job.problem.code) && button("", "Try again", () => run(job));
 }
