@@ -11,7 +11,7 @@ const PATHS = {
   link: "M9 15l6-6M11 6l1-1a4.9 4.9 0 0 1 7 7l-1 1M13 18l-1 1a4.9 4.9 0 0 1-7-7l1-1",
   remove: "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13M10 11v5M14 11v5",
   search: "M11 4a7 7 0 1 0 0 14a7 7 0 0 0 0-14M16 16l5 5",
-  stop: "M7 7h10v10H7z",
+  stop: "M6 6h12v12H6z",
   subtitles: "M3 5h18v14H3zM7 12h3M13 12h4M7 15.5h6",
   upload: "M12 16V5M7 9l5-5l5 5M5 20h14",
 };

@@ -8,7 +8,7 @@ export function adder() {
   const address = h("input", {
     type: "url",
     required: true,
-    placeholder: "or paste an address: https://… or s3://…",
+    placeholder: "or paste a video's address",
     "aria-label": "A video's address",
   });
   const onsubmit = submitting((form) => {

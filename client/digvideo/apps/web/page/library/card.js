@@ -10,7 +10,7 @@ import { confirmRemoval } from "./removal.js";
 
 export const isIndexed = (video) => ["pictures", "speech", "text"].every((kind) => video.indexed.includes(kind));
 
-/** Its `update` shows the state anew, of the same video or of a later reply about it. */
+/** Its `update` shows the state anew, of its `video` or of a later reply about that. */
 export function card(video, signal) {
   const state = h("span.state"), length = h("time", {}, clock(video.duration_s));
   const remove = button(".quiet.square", icon("remove"), () => confirmRemoval(video));
@@ -21,9 +21,10 @@ export function card(video, signal) {
     picture(video.video_id, video.duration_s / 3, signal, length), // past the titles
     words("b", video.name),
   );
-  const update = (latest = video) => fill(state, stateOf((video = latest)));
-  update();
-  return Object.assign(h("li.card", {}, link, h("footer", {}, state, remove)), { name: video.name, update });
+  const element = h("li.card", {}, link, h("footer", {}, state, remove));
+  element.update = (latest = element.video) => fill(state, stateOf((element.video = latest)));
+  element.update(video);
+  return element;
 }
 
 function stateOf(video) {

@@ -9,6 +9,7 @@ import { limited } from "../kit/limited.js";
 export const SUBTITLES = [".srt", ".vtt", ".ass", ".ssa"];
 export const jobs = [];
 const STORED = "digvideo-jobs", storing = limited(1), indexing = limited(1);
+let isUnsaved = false;
 
 export const jobOf = (video_id) => jobs.find((job) => job.video_id === video_id);
 
@@ -117,12 +118,18 @@ function add(job) {
 }
 
 function changed(job) {
+  if (!isUnsaved) queueMicrotask(save); // once, though a thousand are added together
+  isUnsaved = true;
+  announce("job", job);
+}
+
+function save() {
+  isUnsaved = false;
   // A problem with no code is a lost connection, which the reload itself may have caused.
   const lasting = jobs.map(({ name, address, video_id, about, demo, problem }) => ({
     name, address, video_id, about, demo, problem: problem?.code ? problem : null,
   }));
   sessionStorage.setItem(STORED, JSON.stringify(lasting));
-  announce("job", job);
 }
 
 on("removed", (id) => jobs.filter((job) => (job.video_id ?? job.about) === id).forEach(dismiss));

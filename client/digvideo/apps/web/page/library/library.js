@@ -8,9 +8,9 @@ import { keepWithPlace, kept, setTitle } from "../kit/place.js";
 import { SERVER_IS_SLOW, empty, load } from "../kit/states.js";
 import { forgetTurnsBut } from "../kit/turns.js";
 import { adder } from "./adding.js";
-import { card } from "./card.js";
+import { card, isIndexed } from "./card.js";
 import { jobList } from "./job-list.js";
-import { addDemo } from "./jobs.js";
+import { addDemo, index, jobOf } from "./jobs.js";
 
 export function showLibrary(main, _, signal) {
   const place = h("section"), meanwhile = [];
@@ -36,21 +36,25 @@ function shelf(videos, newer, signal) {
     oninput: refresh,
     onchange: () => keepWithPlace("filter", filter.value),
   });
-  const heading = h("header.heading", {}, h("h1", {}, "Library"), count, filter);
+  const unindexed = () =>
+    cards.values().filter(({ hidden, video }) => !hidden && !isIndexed(video)).map(({ video }) => video).toArray();
+  const indexAll = button(".quiet", "", () => unindexed().forEach((video) => jobOf(video.video_id) || index(video)));
+  const heading = h("header.heading", {}, h("h1", {}, "Library"), count, indexAll, filter);
 
   function refresh() {
     const wanted = filter.value.trim().toLowerCase();
-    for (const one of cards.values()) one.hidden = !one.name.toLowerCase().includes(wanted);
+    for (const one of cards.values()) one.hidden = !one.video.name.toLowerCase().includes(wanted);
     const shown = cards.values().filter((one) => !one.hidden).toArray().length;
     count.textContent = `${shown < cards.size ? `${shown} of ` : ""}${counted(cards.size, "video")}`;
+    const left = unindexed().length;
+    fill(indexAll, `Index all ${left} that are not ready`).hidden = left < 2;
     heading.hidden = !cards.size;
     fill(nothing, !shown && (cards.size ? noSuchName() : noVideos()));
   }
 
   function put(video) {
-    if (cards.has(video.video_id)) return cards.get(video.video_id).update(video);
-    cards.set(video.video_id, card(video, signal));
-    grid.prepend(cards.get(video.video_id));
+    if (cards.has(video.video_id)) cards.get(video.video_id).update(video);
+    else cards.set(video.video_id, grid.insertBefore(card(video, signal), grid.firstChild));
     refresh();
   }
 

@@ -20,9 +20,12 @@ export function timeline({ duration_s }, player, signal) {
     element.hidden = false;
     return load(place, until, "Drawing", SERVER_IS_SLOW, async () => {
       const markup = await (await request("api/timeline", { json: await subject(until), signal: until })).text();
-      const drawing = h("div.drawing", { innerHTML: policy.createHTML(markup) });
-      drawing.querySelector("svg").onclick = ({ clientX, currentTarget }) => {
-        const { left, width } = currentTarget.getBoundingClientRect();
+      const drawing = h("div.drawing");
+      drawing.innerHTML = policy.createHTML(markup);
+      const svg = drawing.querySelector("svg");
+      playhead.style.setProperty("--drawn", `${svg.getAttribute("height")}px`);
+      svg.onclick = ({ clientX }) => {
+        const { left, width } = svg.getBoundingClientRect();
         player.seek(((clientX - left) / width) * duration_s);
       };
       drawing.append(playhead);

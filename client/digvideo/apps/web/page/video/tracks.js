@@ -36,7 +36,8 @@ const note = (text) => h("p.note", {}, text);
 
 const line = ({ text }) => words("span", text);
 
-const chapter = ({ title, summary }) => h("span", { title: summary }, words("b", title), words("small", summary));
+const chapter = ({ title, summary }) =>
+  h("span", { title: summary }, words("b", title), !summary.startsWith(title) && words("small", summary));
 
 const panel = (title, body) =>
   h(`section.panel.${title.toLowerCase()}`, { "aria-label": title }, h("header", {}, h("h2", {}, title)), body);

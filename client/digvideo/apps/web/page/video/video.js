@@ -4,6 +4,7 @@ import { read } from "../kit/api.js";
 import { announce, on } from "../kit/changes.js";
 import { button, fill, h, words } from "../kit/dom.js";
 import { clock, size } from "../kit/format.js";
+import { icon } from "../kit/icons.js";
 import { setTitle } from "../kit/place.js";
 import { SERVER_IS_SLOW, empty, load } from "../kit/states.js";
 import { turnsOf } from "../kit/turns.js";
@@ -79,7 +80,9 @@ function view(video, turns, start_s, signal) {
   showTracks(video);
 
   const facts = `${clock(video.duration_s)} · ${video.width}×${video.height} · ${size(video.size_bytes)}`;
-  const title = h("header.title", {}, h("div", {}, words("h1", video.name), h("small", {}, facts)), actions(video, player));
+  const back = h("a", { href: "#/", title: "Back to the library" }, icon("back"));
+  const name = h("div", {}, words("h1", video.name), h("small", {}, facts));
+  const title = h("header.title", {}, back, name, actions(video, player));
   const adding = jobList(signal, (job) => (job.video_id ?? job.about) === video_id);
   return h(
     "div.watch",
