@@ -16,7 +16,7 @@ from origins import serving_site
 
 NAME = '<img src=x onerror="alert(1)"> &amp; #1?.mp4'
 # Mostly in a script that the reader cannot use, so that the chapters take no model's time.
-SAID = {0: "आज हम रोटी बनाएँगे। " * 8, 2: "Knead the dough and let it rise.", 4: MARKUP, 6: "धन्यवाद और नमस्ते।"}
+SAID = {0: "आज हम रोटी बनाएँगे। " * 8, 2: "Wind the clock before breakfast.", 4: MARKUP, 6: "धन्यवाद और नमस्ते।"}
 KEY = "00112233445566778899"
 # What was on the page at any time, however briefly.
 RECORDER = """
@@ -198,9 +198,13 @@ def test_a_conversation_streams_cites_and_outlasts_a_reload(page, talk):
             page.keyboard.press("Enter")
         return sent.value.post_data_json
 
+    def at_one_frame(route):  # of the usual eight, which take seconds each
+        route.continue_(post_data=route.request.post_data_json | {"settings": {"frames": 1}})
+
+    page.route("**/api/ask", at_one_frame)
     page.goto(f"/#/video/{talk.video_id}")
     expect(page.locator("svg .scene")).to_have_count(len(talk.scenes))
-    ask(first := "When do they say to knead the dough?")
+    ask(first := "When do they say to wind the clock?")
     page.locator(".citation", has_text=SAID[2]).click()
     shows(page, 2)
 
@@ -238,7 +242,7 @@ def test_the_transcript_follows_the_player_and_a_moment_can_be_taken_away(page, 
     page.evaluate("Object.assign(document.querySelector('video'), { muted: true, playbackRate: 4 }).play()")
     expect(current).to_contain_text(SAID[6])
     page.evaluate("document.querySelector('video').pause()")
-    page.locator(".chapters .span", has_text="आज हम रोटी").click()
+    page.locator(".chapters .span", has_text="<script>alert(2)</script>").click()
     shows(page, 0)
     box = (timeline := page.locator(".timeline svg")).bounding_box()
     timeline.click(position={"x": box["width"] * 5 / 8, "y": 50})
@@ -276,7 +280,7 @@ def test_a_search_lands_on_the_moment_by_keyboard_alone(page, talk):
         pytest.fail("Tab never came to it")
 
     page.goto("/")
-    page.keyboard.type("/When do they say to knead the dough?\n")
+    page.keyboard.type("/When do they say to wind the clock?\n")
     hit = page.locator(".results > .hits .hit", has_text=SAID[2])
     expect(hit).to_contain_text(NAME)
     tab_to(page.get_by_role("button", name="Answer"))
@@ -348,14 +352,17 @@ def test_only_what_is_in_sight_of_a_large_library_or_a_long_transcript_takes_wor
     )
     page.set_viewport_size({"width": 360, "height": 640})
     page.goto("/")
-    page.get_by_label("Filter by name").fill("999")
-    expect(page.locator(".card:visible")).to_have_text(re.compile("999.mp4"))
-    expect(page.locator(".card:visible .missing")).to_be_visible()
+    page.fill(".heading input", "999")
+    expect(page.locator(".card:not([hidden])")).to_have_text(re.compile("999.mp4"))
+    expect(page.locator(".card:not([hidden]) .missing")).to_be_visible()
     assert (len(fetched) < 20, page.evaluate("document.documentElement.scrollWidth")) == (True, 360)
 
     page.set_viewport_size({"width": 1400, "height": 800})
     page.goto(f"/#/video/{talk.video_id}?t=7")
-    expect(current := page.locator(".transcript [aria-current]")).to_contain_text("Line 10500")
-    expect(current).to_be_in_viewport()
-    laid_out = "rows => rows.filter((row) => row.checkVisibility({ contentVisibilityAuto: true })).length"
-    assert page.eval_on_selector_all(".transcript .span", laid_out) < 500
+    # Playwright's own selectors take many seconds over so many elements.
+    current = page.wait_for_function("() => document.querySelector('.transcript [aria-current]')")
+    page.wait_for_function("row => row.checkVisibility({ contentVisibilityAuto: true })", arg=current)
+    assert (current.text_content(), 0 < current.bounding_box()["y"] < 800) == ("0:07Line 10500", True)
+    laid_out = """[...document.querySelectorAll(".span")]
+        .filter((row) => row.checkVisibility({ contentVisibilityAuto: true })).length"""
+    assert page.evaluate(laid_out) < 500

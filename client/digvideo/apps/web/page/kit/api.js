@@ -1,19 +1,19 @@
 // The server's REST routes. A failure is an Error with the server's message and, if it answered, its `code`.
 
-import { askForKey, authorization } from "./key.js";
+import { askForKey, authorization, key } from "./key.js";
 
 const silence = () => new Error("The server does not answer. Check that digvideo is still running");
 const refusal = ({ message, code }) => Object.assign(new Error(message), { code: code ?? "refused" });
 
 /** `fetch` with the key, and with `json` as a body. */
 export async function request(path, { json, ...init } = {}) {
-  const headers = new Headers(init.headers);
+  const headers = new Headers(init.headers), sentKey = key();
   for (const [name, value] of Object.entries(authorization())) headers.set(name, value);
   if (json) headers.set("content-type", "application/json");
   const sent = { ...(json && { method: "POST", body: JSON.stringify(json) }), ...init, headers };
   const response = await orSilence(fetch(path, sent), init.signal);
   if (response.status === 401) {
-    if (await askForKey()) return request(path, { json, ...init });
+    if (key() !== sentKey || (await askForKey())) return request(path, { json, ...init });
     throw new Error("This server needs its key");
   }
   if (!response.ok) throw refusalIn(await response.text(), response.status);

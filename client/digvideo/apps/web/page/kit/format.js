@@ -4,6 +4,8 @@ export const KINDS = { frame: "Seen", speech: "Said", text: "Written" };
 
 export const kindOf = (evidence) => (evidence.translated ? "Said, translated" : KINDS[evidence.kind]);
 
+export const wordsOf = (evidence) => evidence.text.replaceAll("\n", " · ");
+
 export const middleOf = (span) => (span.start_s + span.end_s) / 2;
 
 export function clock(time_s) {

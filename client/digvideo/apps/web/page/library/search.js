@@ -3,7 +3,7 @@
 import { follow } from "../kit/api.js";
 import { on } from "../kit/changes.js";
 import { button, fill, h, words } from "../kit/dom.js";
-import { KINDS, clock, counted, kindOf, middleOf } from "../kit/format.js";
+import { KINDS, clock, counted, kindOf, middleOf, wordsOf } from "../kit/format.js";
 import { icon } from "../kit/icons.js";
 import { picture } from "../kit/pictures.js";
 import { setTitle, toSearch, toVideo } from "../kit/place.js";
@@ -66,15 +66,16 @@ function hitList(hits, query, signal) {
       "a.hit",
       { href: toVideo(hit.video_id, hit.start_s) },
       picture(hit.video_id, middleOf(hit), signal, h("time", {}, clock(hit.start_s))),
-      h("span", {}, words("b", hit.name), h("span.kind", {}, kindOf(hit)), hit.text && words("q", marked(hit.text, query))),
+      h("span", {}, words("b", hit.name), h("span.kind", {}, kindOf(hit)), hit.text && quote(wordsOf(hit), query)),
     );
   return h("ol.hits", {}, hits.map((hit) => h("li", {}, row(hit))));
 }
 
-function marked(text, query) {
+/** With the query's longer words marked. */
+function quote(text, query) {
   const wanted = query.match(/[\p{L}\p{M}\p{N}]{4,}/gu);
   const pieces = wanted ? text.split(new RegExp(`(${wanted.join("|")})`, "iu")) : [text];
-  return pieces.map((piece, place) => (place % 2 ? h("mark", {}, piece) : piece));
+  return words("q", pieces.map((piece, place) => (place % 2 ? h("mark", {}, piece) : piece)));
 }
 
 on("removed", () => sessionStorage.removeItem(LAST_ANSWER));

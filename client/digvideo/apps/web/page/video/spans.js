@@ -24,6 +24,7 @@ export function spanList(spans, describe, player, signal) {
 
   // scrollIntoView would move the whole page too.
   function scrollTo(row) {
+    row.parentNode.style.contentVisibility = "visible"; // or its guessed height could stop the scroll short
     const own = row.getBoundingClientRect(), frame = list.getBoundingClientRect();
     if (own.top < frame.top || own.bottom > frame.bottom - frame.height / 4) list.scrollTop += own.top - frame.top - frame.height / 4;
   }
