@@ -141,7 +141,7 @@ class SearchIndex:
                 return OSError(errno.ENOSPC, "no room for the search index")
             case sqlite3.SQLITE_BUSY:
                 return ServerBusy("another server holds the search index; try again")
-        return error
+        return OSError(errno.EIO, f"the search index: {error}")
 
 
 def _tracks(db: sqlite3.Connection) -> dict[TrackName, int]:

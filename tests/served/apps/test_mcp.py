@@ -78,6 +78,8 @@ def test_an_agent_adds_a_video_with_progress_and_reads_its_spans(agent):
 
     said = agent.content("transcript", video=video["video_id"], start_s=0.95)
     assert [line["text"] for line in said["lines"]] == ["Last words"]
+    (hit,) = agent.content("search", query="last words", videos=["talk.mp4"], use=["speech"])["hits"]
+    assert (hit["name"], hit["text"]) == ("talk.mp4", "First words Last words")
     (chapter,) = agent.content("chapters", video="talk.mp4", end_s=1)["chapters"]
     assert (chapter["start_s"], chapter["end_s"]) == (0, 2.1)
     assert "after start_s" in agent.error("chapters", video="talk.mp4", start_s=2, end_s=1)
