@@ -38,7 +38,7 @@ async def file_of(pieces: AsyncGenerator[Piece]) -> AsyncGenerator[bytes]:
             if not piece.join:
                 break
             piece = await anext(pieces)
-    length = round(piece.end_s * TICKS_PER_S) - first.pictures.start
+    length = tracks[0].length()
     yield _movie(length, *(track.box(length, track.edit(first.start_s, length)) for track in tracks))
 
 
@@ -67,6 +67,9 @@ class _Track:
             self._lengths.extend(stream.lengths)
             self._sizes.extend(stream.sizes)
 
+    def length(self) -> int:
+        return sum(self._lengths)
+
     def edit(self, start_s: float, length: int) -> bytes:
         """It hides the sound that a decoder needs from before the start."""
         skipped = round(start_s * self.first.rate) - self.first.start
@@ -81,7 +84,7 @@ class _Track:
         in_this_file = _box("dinf", _full("dref", "I12s", 1, _full("url ", "", flags=1)))
         media = _box(
             "mdia",
-            _full("mdhd", "8xIIH2x", first.rate, sum(self._lengths), _NO_LANGUAGE),
+            _full("mdhd", "8xIIH2x", first.rate, self.length(), _NO_LANGUAGE),
             _full("hdlr", "4x4s13x", kind),
             _box("minf", header, in_this_file, self._tables()),
         )

@@ -7,7 +7,7 @@ So a packet overlaps its neighbour in another piece as it would in one long run,
 import math
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import chain, dropwhile
+from itertools import chain, dropwhile, islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,15 +19,17 @@ from numpy.typing import NDArray
 from digvideo.wire.pieces import Join, Sound
 from digvideo_server.media import side_streams
 from digvideo_server.media.container import naming_faults
+from digvideo_server.media.side_streams import Placed
 from digvideo_server.media.timeline import Timeline
 
 _PACKET, _SPARE_PACKETS = 1024, 6
 _RATES = {8000, 11_025, 12_000, 16_000, 22_050, 24_000, 32_000, 44_100, 48_000}
-_BITS_PER_SAMPLE = 2
+_BITS_PER_S = 96_000  # for each channel; the encoder takes less at low rates
 _LEAD_S = 1.2  # covers the spare packets at the lowest rate, and sound that is out of step
 _WARM_UP_S = 0.5  # a decoder's first packets are not whole
 # How far before its time sound is looked for. Beside few frames a second it can be stored much too early.
 _EARLY_S = 1.5, 120
+_PACKETS_THAT_TELL = 8
 
 
 class _Heard(NamedTuple):
@@ -74,9 +76,10 @@ def encode_sound(
 def _encoder(rate: int, channels: int) -> av.AudioCodecContext:
     """At the video's own rate where it can be: two resamplers would not meet on the same sample."""
     codec = av.CodecContext.create("aac", "w")
-    codec.sample_rate, codec.format = rate if rate in _RATES else 48_000, "fltp"
+    codec.sample_rate = rate if rate in _RATES else 44_100 if rate in (88_200, 176_400) else 48_000
+    codec.format = "fltp"
     codec.layout = "mono" if channels == 1 else "stereo"
-    codec.bit_rate = _BITS_PER_SAMPLE * codec.rate * codec.channels
+    codec.bit_rate = _BITS_PER_S * codec.channels
     codec.flags |= Flags.global_header
     codec.options = {"aac_coder": "fast", "aac_pns": "0"}
     return codec
@@ -86,7 +89,7 @@ def _heard(path: Path, timeline: Timeline, from_s: float, to_s: float) -> Iterat
     """From the frame that reaches past `from_s`, which is the same one wherever the file is entered."""
     for early_s in _EARLY_S:
         with closing(side_streams.sound_between(path, timeline, from_s - early_s, to_s)) as packets:
-            frames = _frames(dropwhile(lambda one: one.end_s < from_s - _WARM_UP_S, packets))
+            frames = _frames(dropwhile(lambda one: one.end_s < from_s - _WARM_UP_S, _timed(packets)))
             first = next(frames, None)
             is_whole = first and first.time_s is not None and first.time_s <= from_s
             if is_whole or from_s - early_s <= 0 or early_s == _EARLY_S[-1]:
@@ -96,7 +99,17 @@ def _heard(path: Path, timeline: Timeline, from_s: float, to_s: float) -> Iterat
                 return
 
 
-def _frames(packets: Iterator[side_streams.Placed]) -> Iterator[_Heard]:
+def _timed(packets: Iterator[Placed]) -> Iterator[Placed]:
+    """Some AVI files give their sound too short a tick, and its stamps merely count the packets."""
+    first = list(islice(packets, _PACKETS_THAT_TELL))
+    steps = {(after.packet.dts or 0) - (one.packet.dts or 0) for one, after in pairwise(first)}
+    for packet, time_s in chain(first, packets):
+        if steps == {1} and time_s is not None:
+            time_s += float((packet.dts or 0) * ((packet.duration or 1) - 1) * packet.time_base)
+        yield Placed(packet, time_s)
+
+
+def _frames(packets: Iterator[Placed]) -> Iterator[_Heard]:
     for packet, time_s in packets:
         for number, frame in enumerate(side_streams.decoded(packet)):
             if time_s is None or number:

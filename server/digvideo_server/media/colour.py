@@ -6,7 +6,7 @@ from typing import cast
 import av
 import numpy as np
 from av.filter import Graph
-from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace
+from av.video.reformatter import ColorPrimaries
 
 from digvideo_server.core.arrays import Floats, Pixels
 from digvideo_server.media import matrices
@@ -30,15 +30,14 @@ def to_rgb(frame: av.VideoFrame, width: int, height: int, interpolation: str = "
             return matrices.to_rgb(frame, width, height, interpolation)
         return scaled("rgb48le") / np.float32(65535)
 
-    frame = _deinterlaced(frame) if frame.interlaced_frame else frame
+    # The first field, with the missing lines made up from their neighbours.
+    frame = filtered("estdif", "mode=frame", frame) if frame.interlaced_frame else frame
     is_rare, matrix = matrices.is_rare(frame), matrices.guess(frame)
-    if to_nits := {PQ: _pq_nits, HLG: _hlg_nits}.get(frame.color_trc):
-        light = to_nits(signal()) / _WHITE_NITS
-        wide = frame.color_primaries != ColorPrimaries.BT709
-        rgb = 255 * _roll_off((light @ _BT2020_TO_BT709.T).clip(min=0) if wide else light) ** (1 / 2.2)
+    if is_hdr(frame):
+        rgb = 255 * tone_mapped(signal(), frame.color_trc, frame.color_primaries)
     elif is_rare:
         rgb = 255 * signal()
-    elif _may_be_transparent(frame):
+    elif may_be_transparent(frame):
         rgba = scaled("rgba")
         rgb = rgba[..., :3] * (rgba[..., 3:] / np.float32(255))  # over black
     else:
@@ -48,39 +47,33 @@ def to_rgb(frame: av.VideoFrame, width: int, height: int, interpolation: str = "
     return np.rint(rgb).astype(np.uint8)
 
 
-def is_plain(frame: av.VideoFrame) -> bool:
-    """Whether FFmpeg's scaler alone gives the picture that `to_rgb` does."""
-    is_hdr = frame.color_trc in (PQ, HLG)
-    return not (frame.interlaced_frame or is_hdr or matrices.is_rare(frame) or _may_be_transparent(frame))
+def is_hdr(frame: av.VideoFrame) -> bool:
+    return frame.color_trc in (PQ, HLG)
 
 
-def to_bt709(frame: av.VideoFrame, width: int, height: int) -> av.VideoFrame:
-    """A frame that `is_plain`, as every player takes it."""
-    return frame.reformat(
-        width,
-        height,
-        "yuv420p",
-        matrices.guess(frame),
-        Colorspace.ITU709,
-        "BICUBIC",
-        dst_color_range=ColorRange.MPEG,
-        threads=1,
-    )
-
-
-def _may_be_transparent(frame: av.VideoFrame) -> bool:
+def may_be_transparent(frame: av.VideoFrame) -> bool:
     return frame.format.has_palette or any(part.is_alpha for part in frame.format.components)
 
 
-def _deinterlaced(frame: av.VideoFrame) -> av.VideoFrame:
-    """The first field, with the missing lines made up from their neighbours."""
-    graph = Graph()
-    source = graph.add_buffer(
-        width=frame.width, height=frame.height, format=frame.format, time_base=Fraction(1)
-    )
-    graph.link_nodes(source, graph.add("estdif", "mode=frame"), graph.add("buffersink")).configure()
-    graph.vpush(frame)
-    graph.vpush(None)
+def tone_mapped(signal: Floats, transfer: int, primaries: int) -> Floats:
+    """HDR's R', G' and B' as sRGB's, all from 0 to 1."""
+    light = (_pq_nits if transfer == PQ else _hlg_nits)(signal) / _WHITE_NITS
+    wide = primaries != ColorPrimaries.BT709
+    return _roll_off((light @ _BT2020_TO_BT709.T).clip(min=0) if wide else light) ** (1 / 2.2)
+
+
+def filtered(name: str, options: str, *inputs: av.VideoFrame) -> av.VideoFrame:
+    """The first frame that one of FFmpeg's filters gives."""
+    graph, sources = Graph(), []
+    step = graph.add(name, options)
+    for number, frame in enumerate(inputs):
+        shape = {"width": frame.width, "height": frame.height, "format": frame.format}
+        sources.append(graph.add_buffer(**shape, time_base=Fraction(1)))
+        sources[-1].link_to(step, 0, number)
+    graph.link_nodes(step, graph.add("buffersink")).configure()
+    for source, frame in zip(sources, inputs, strict=True):
+        source.push(frame)
+        source.push(None)
     return graph.vpull()
 
 

@@ -99,7 +99,7 @@ def naming_faults() -> Iterator[None]:
         raise UnreadableVideo(f"the video cannot be decoded: {error.strerror}") from error
 
 
-def open_video(part: Part, gpu: int | None = None, rough: bool = False) -> Feed:
+def open_video(part: Part, gpu: int | None = None, rough: bool = False, threads: int = 1) -> Feed:
     """`rough` leaves out the deblocking filter: a quarter of the time, for errors that scaling down hides."""
     av.logging.set_level(av.logging.ERROR)
     av.logging.set_skip_repeated(False)
@@ -116,7 +116,7 @@ def open_video(part: Part, gpu: int | None = None, rough: bool = False) -> Feed:
         raise UnreadableVideo("the file is not a video, or its header is damaged") from error
     try:
         stream = _shown_stream(container)
-        codec = _decoder(stream, part.extradata, rough)
+        codec = _decoder(stream, part.extradata, rough, threads)
     except BaseException:
         container.close()
         raise
@@ -141,7 +141,7 @@ def _shown_stream(container: InputContainer) -> av.VideoStream:
     return max(streams, key=merits)
 
 
-def _decoder(stream: av.VideoStream, extradata: bytes, rough: bool) -> av.VideoCodecContext:
+def _decoder(stream: av.VideoStream, extradata: bytes, rough: bool, threads: int) -> av.VideoCodecContext:
     if (codec := stream.cctx) is None:
         raise UnreadableVideo("the video's codec is not one that FFmpeg can decode")
     limits.check_picture(codec.width, codec.height)
@@ -150,7 +150,7 @@ def _decoder(stream: av.VideoStream, extradata: bytes, rough: bool) -> av.VideoC
         codec = cast(av.VideoCodecContext, av.CodecContext.create(_WITH_ALPHA[codec.name], "r"))
     if extradata:
         codec.extradata = extradata
-    codec.thread_count = 1  # there is a worker process for each core
+    codec.thread_type, codec.thread_count = "AUTO", threads  # one, as a rule: each core has a worker
     codec.options["max_pixels"] = str(limits.MAX_PIXELS)  # the size can change after the header
     if rough and codec.name in ("h264", "hevc"):
         codec.options["skip_loop_filter"] = "all"

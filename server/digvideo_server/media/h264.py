@@ -1,7 +1,6 @@
 """A piece's pictures in H.264. This runs in a worker."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from fractions import Fraction
 from itertools import islice, pairwise
 from pathlib import Path
@@ -14,7 +13,8 @@ from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc
 
 from digvideo.wire.pieces import TICKS_PER_S, Pictures
 from digvideo_server.media import reader
-from digvideo_server.media.picture import Shown, Size, as_video
+from digvideo_server.media.picture import Shown, Size
+from digvideo_server.media.planes import as_planes
 from digvideo_server.media.runs import Run
 
 _BT709 = 1
@@ -40,13 +40,13 @@ def encode_pictures(
         codec, starts, counts = _encoder(encoding), iter(ticks), iter(repeats)
 
         def encode(shown: Shown) -> list[bytes]:
-            frame, packets = as_video(shown, encoding.display, encoding.size), []
+            frame, packets = as_planes(shown, encoding.display, encoding.size), []
             for start in islice(starts, next(counts)):
                 frame.pts, frame.time_base, frame.pict_type = start, codec.time_base, PictureType.NONE
                 packets += map(bytes, codec.encode(frame))
             return packets
 
-        decoded = reader.read(path, [replace(run, from_earlier=None) for run in runs], encode)
+        decoded = reader.read_once(path, runs, encode)
         packets = [*(packet for some in decoded.pictures for packet in some), *map(bytes, codec.encode())]
         pictures = Pictures(
             setup=codec.extradata or b"",

@@ -10,7 +10,7 @@ from PIL import Image
 from PIL.Image import Transpose
 
 from digvideo_server.core.arrays import Pixels
-from digvideo_server.media.colour import is_plain, to_bt709, to_rgb
+from digvideo_server.media.colour import to_rgb
 from digvideo_server.method import stills
 
 ENCODER_SIDE = 224
@@ -30,7 +30,7 @@ _ORIENTATIONS = {
     (0, 1, 1, 0): Transpose.TRANSPOSE,
     (0, -1, -1, 0): Transpose.TRANSVERSE,
 }
-_SIDEWAYS = {Transpose.ROTATE_90, Transpose.ROTATE_270, Transpose.TRANSPOSE, Transpose.TRANSVERSE}
+SIDEWAYS = {Transpose.ROTATE_90, Transpose.ROTATE_270, Transpose.TRANSPOSE, Transpose.TRANSVERSE}
 Size = tuple[int, int]
 
 
@@ -40,7 +40,7 @@ class Shown(NamedTuple):
 
     def size(self) -> Size:
         size = max(round(self.frame.width * self.pixel_aspect), 1), self.frame.height
-        return size[::-1] if _orientation(self.frame) in _SIDEWAYS else size
+        return size[::-1] if orientation(self.frame) in SIDEWAYS else size
 
 
 class Framing(NamedTuple):
@@ -58,6 +58,14 @@ class Sample(NamedTuple):
 def same_aspect(one: Size, other: Size) -> bool:
     """But for the rounding of sides to whole blocks."""
     return math.isclose(one[0] * other[1], one[1] * other[0], rel_tol=0.03)
+
+
+def inner_size(shown: Shown, display: Size, size: Size) -> Size:
+    """The picture's, once the display is scaled to `size`."""
+    own = shown.size()
+    wider = own[0] * display[1] / (own[1] * display[0])
+    shares = (1, 1) if same_aspect(own, display) else (min(wider, 1), min(1 / wider, 1))
+    return max(round(size[0] * shares[0]), 1), max(round(size[1] * shares[1]), 1)
 
 
 def as_jpeg(shown: Shown, display: Size, max_pixels: int | None) -> bytes:
@@ -80,14 +88,6 @@ def as_sample(shown: Shown, display: Size, framing: Framing) -> Sample:
     return Sample(*pixels, _jpeg(whole), np.asarray(grid))
 
 
-def as_video(shown: Shown, display: Size, size: Size) -> av.VideoFrame:
-    """For an encoder. Most frames need only scaling, which is far quicker than going by way of RGB."""
-    frame = shown.frame
-    if _orientation(frame) is not None or not same_aspect(shown.size(), display) or not is_plain(frame):
-        frame = av.VideoFrame.from_ndarray(np.asarray(_upright(shown, display, size)))
-    return to_bt709(frame, *size)
-
-
 def _jpeg(image: Image.Image) -> bytes:
     image.save(file := io.BytesIO(), "JPEG", quality=90)
     return file.getvalue()
@@ -95,12 +95,10 @@ def _jpeg(image: Image.Image) -> bytes:
 
 def _upright(shown: Shown, display: Size, size: Size, interpolation: str = "BICUBIC") -> Image.Image:
     """The display, scaled to `size`. A picture of another aspect has black bars, as in a player."""
-    own, orientation = shown.size(), _orientation(shown.frame)
-    wider = own[0] * display[1] / (own[1] * display[0])
-    shares = (1, 1) if same_aspect(own, display) else (min(wider, 1), min(1 / wider, 1))
-    width, height = inner = max(round(size[0] * shares[0]), 1), max(round(size[1] * shares[1]), 1)
-    image = _scaled(shown.frame, inner[::-1] if orientation in _SIDEWAYS else inner, interpolation)
-    image = image if orientation is None else image.transpose(orientation)
+    width, height = inner = inner_size(shown, display, size)
+    turn = orientation(shown.frame)
+    image = _scaled(shown.frame, inner[::-1] if turn in SIDEWAYS else inner, interpolation)
+    image = image if turn is None else image.transpose(turn)
     if inner == size:
         return image
     padded = Image.new("RGB", size)
@@ -115,7 +113,7 @@ def _scaled(frame: av.VideoFrame, size: Size, interpolation: str) -> Image.Image
     return image if image.size == size else image.resize(size)
 
 
-def _orientation(frame: av.VideoFrame) -> Transpose | None:
+def orientation(frame: av.VideoFrame) -> Transpose | None:
     matrix = frame.side_data.get("DISPLAYMATRIX")
     if matrix is None:
         return None

@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from digvideo_server.media.aac import encode_sound
 from digvideo_server.media.file import VideoFile
 from digvideo_server.media.h264 import Encoding, encode_pictures
 from digvideo_server.media.picture import Size
+from digvideo_server.media.planes import even
 from digvideo_server.media.runs import plan
 from digvideo_server.media.timeline import Timeline
 from digvideo_server.media.workers import PIECES
@@ -51,7 +53,7 @@ async def cut_piece(file: VideoFile, cut: Cut) -> Piece:
     fps = min(max(round(len(timeline.shown_s) / timeline.duration_s), 1), int(purpose.max_fps))
     encoding = Encoding(timeline.display, size, fps, purpose.preset, purpose.crf)
     runs = plan(timeline, frames_s, in_pieces=True)
-    pictures = partial(encode_pictures, file.path, runs, repeats.tolist(), _ticks(edges_s).tolist(), encoding)
+    pictures = partial(encode_pictures, file.path, runs, repeats.tolist(), _ticks(edges_s), encoding)
     # A clip's first sound is whole only with the packet before it. In playback that could come before 0.
     run_up = cut.end_s is not None and not cut.join
     sound = partial(encode_sound, file.path, timeline, start_s, end_s, cut.join, run_up)
@@ -79,10 +81,8 @@ def _checked_end_s(timeline: Timeline, cut: Cut) -> float:
 
 
 def _fitted(display: Size, max_pixels: int) -> Size:
-    """Colour is stored for two by two pixels."""
     scale = min(math.sqrt(max_pixels / math.prod(display)), _LONGEST_SIDE / max(display), 1)
-    width, height = (max(int(side * scale) // 2 * 2, 2) for side in display)
-    return width, height
+    return even((display[0] * scale, display[1] * scale))
 
 
 def _edges_s(timeline: Timeline, cut: Cut, last_s: float, purpose: _Purpose, most_frames: int) -> Floats:
@@ -96,17 +96,14 @@ def _edges_s(timeline: Timeline, cut: Cut, last_s: float, purpose: _Purpose, mos
     for time_s in [*timeline.shown_s[first:stop].tolist(), end_s]:
         while time_s - edges_s[-1] > 2 * purpose.longest_frame_s:
             edges_s.append(edges_s[-1] + purpose.longest_frame_s)
-        if time_s - edges_s[-1] > _shortest_s(purpose, len(edges_s)) or time_s == end_s:
+        # A piece may start at any moment of its first frame. Others may come early, on a rounded clock.
+        shortest_s = 0 if len(edges_s) == 1 or time_s == end_s else 0.9 / purpose.max_fps
+        if time_s - edges_s[-1] > shortest_s:
             edges_s.append(time_s)
     return np.array(edges_s[: most_frames + 1])
 
 
-def _shortest_s(purpose: _Purpose, count: int) -> float:
-    """A piece may start at any moment of its first frame. Others may come early, as rounded clocks do."""
-    return 1 / TICKS_PER_S if count == 1 else 0.9 / purpose.max_fps
-
-
-def _ticks(edges_s: Floats) -> Floats:
-    ticks = np.rint(edges_s * TICKS_PER_S).astype(int)
-    ticks[-1] = max(ticks[-1], ticks[-2] + 1)
-    return ticks
+def _ticks(edges_s: Floats) -> list[int]:
+    """Each frame lasts one at least."""
+    ticks = (round(time_s * TICKS_PER_S) for time_s in edges_s.tolist())
+    return list(accumulate(ticks, lambda before, tick: max(before + 1, tick)))

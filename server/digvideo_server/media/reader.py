@@ -1,19 +1,22 @@
 """Decode chosen frames. This runs in a worker."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from digvideo.wire.errors import UnreadableVideo
+from digvideo_server.core.concurrency import CORES
 from digvideo_server.media import bookmarks
 from digvideo_server.media.container import Feed, Part, naming_faults, open_video
 from digvideo_server.media.passes import Pass
 from digvideo_server.media.picture import Shown
 from digvideo_server.media.runs import Run
 from digvideo_server.media.seeking import seek
+
+_PIECE_THREADS = min(CORES, 4)
 
 
 class Decoder(NamedTuple):
@@ -53,13 +56,15 @@ def read[T](
     gpu: int | None = None,
     rough: bool = False,
 ) -> Decoded[T]:
-    result: Decoded[T] = Decoded()
-    with naming_faults(), closing(_Reading(path, gpu, rough)) as reading:
-        for run in runs:
-            decoded = reading.decode(run, convert)
-            result.pictures += decoded.pictures
-            result.damaged_s += decoded.damaged_s
-    return result
+    return _Reading(path, gpu, rough).through(runs, convert)
+
+
+def read_once[T](path: Path, runs: Sequence[Run], convert: Callable[[Shown], T]) -> Decoded[T]:
+    """For a piece: `convert` gets each frame just once and in order, and only the last GOP is kept open."""
+    # Without timestamps a frame is known by its decoder's delay, to which threads would add.
+    threads = _PIECE_THREADS if all(run.has_pts for run in runs) else 1
+    reading = _Reading(path, threads=threads, done_with={run.long_gop for run in runs[:-1]})
+    return reading.through([replace(run, from_earlier=None) for run in runs], convert)
 
 
 @dataclass
@@ -67,11 +72,22 @@ class _Reading:
     """Runs share an open file for as long as they are in one part of it."""
 
     path: Path
-    gpu: int | None
-    rough: bool
+    gpu: int | None = None
+    rough: bool = False
+    threads: int = 1
+    done_with: Container[int | None] = ()  # long GOPs in which nobody will go on
     feed: Feed | None = None
 
-    def decode[T](self, run: Run, convert: Callable[[Shown], T]) -> Decoded[T]:
+    def through[T](self, runs: Sequence[Run], convert: Callable[[Shown], T]) -> Decoded[T]:
+        result: Decoded[T] = Decoded()
+        with naming_faults(), closing(self):
+            for run in runs:
+                decoded = self._decode(run, convert)
+                result.pictures += decoded.pictures
+                result.damaged_s += decoded.damaged_s
+        return result
+
+    def _decode[T](self, run: Run, convert: Callable[[Shown], T]) -> Decoded[T]:
         # Frames shown before the keyframe belong to the GOP before, and are expected to fail.
         trusted_from_s = max(min(run.packets_s[0], run.wanted_s[0]), 0)
 
@@ -90,7 +106,7 @@ class _Reading:
             # Some keyframes are not clean starts. Only what also fails with a run-up is damage.
             if decoded.damaged_s and run.from_earlier:
                 decoded = take(decoding := self._start(run.from_earlier))
-        if run.long_gop is not None:
+        if run.long_gop is not None and run.long_gop not in self.done_with:
             bookmarks.leave(key, decoding)
             self.feed = None
         return decoded
@@ -112,5 +128,5 @@ class _Reading:
 
     def _open(self, part: Part) -> Feed:
         self.close()
-        self.feed = open_video(part, self.gpu, self.rough)
+        self.feed = open_video(part, self.gpu, self.rough, self.threads)
         return self.feed

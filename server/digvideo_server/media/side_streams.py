@@ -20,7 +20,7 @@ from digvideo_server.media.container import Feed, Part, naming_faults, open_vide
 from digvideo_server.media.runs import Run, plan
 from digvideo_server.media.seeking import keyframe_reached
 from digvideo_server.media.sound import sounds_of
-from digvideo_server.media.timeline import MAX_REORDER, Timeline
+from digvideo_server.media.timeline import Timeline
 from digvideo_server.method.sample import frames_at
 
 RATE = 16_000  # samples a second, of one channel and 16 bits
@@ -144,14 +144,18 @@ def _packets(
 ) -> Generator[Placed]:
     """The picture's clock has been mended, so each packet is moved as far as the picture's before it was."""
     for part, times_s in _recordings(path, timeline):
-        if (since and part.start < since.part[0]) or (part.start and times_s[0] > until_s + LEAP_S):
+        if since and part.start < since.part[0]:
             continue
+        needed = np.flatnonzero(times_s <= until_s + LEAP_S).max(initial=-1) + 1
         feed, seen, shift_s = _entered(part, times_s, since)
+        last_s = (
+            math.inf if seen else -math.inf
+        )  # beside few frames a second, sound runs far ahead with no leap
         with closing(feed), suppress(av.FFmpegError):
             if not (wanted := streams_of(feed)[number : number + 1]):
                 continue
             for packet in feed.container.demux(feed.stream, *wanted):
-                if MAX_REORDER < seen <= len(times_s) and times_s[seen - MAX_REORDER] > until_s + LEAP_S:
+                if needed < seen <= len(times_s):
                     return
                 if not packet.size:
                     continue
@@ -160,10 +164,12 @@ def _packets(
                     if stamp_s is not None and seen < len(times_s):
                         shift_s = times_s[seen] - stamp_s
                     seen += 1
-                elif stamp_s is None or (seen < len(times_s) and stamp_s + shift_s > times_s[seen] + LEAP_S):
+                elif stamp_s is None or (
+                    seen < len(times_s) and stamp_s + shift_s > max(times_s[seen], last_s) + LEAP_S
+                ):
                     yield Placed(packet, None)
                 else:
-                    yield Placed(packet, stamp_s + shift_s)
+                    yield Placed(packet, last_s := stamp_s + shift_s)
 
 
 def _entered(part: Part, times_s: Floats, since: Run | None) -> tuple[Feed, int, float]:
@@ -178,7 +184,8 @@ def _entered(part: Part, times_s: Floats, since: Run | None) -> tuple[Feed, int,
 
 
 def _stamp_s(packet: av.Packet[Any]) -> float | None:
-    stamp = packet.dts if packet.pts is None else packet.pts
+    is_guessed = packet.pts is None or packet.stream.container.format.name == "avi"  # which stores no pts
+    stamp = packet.dts if is_guessed else packet.pts
     return None if stamp is None else float(stamp * packet.time_base)
 
 

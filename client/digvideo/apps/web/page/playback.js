@@ -3,34 +3,32 @@
 
 const AHEAD_S = 10;
 const BEHIND_S = 30;
-const LAST_FRAME_S = 0.05; // a seek to the very end needs a frame to show
+const LAST_FRAME_S = 0.01; // a seek to the very end needs a frame to show
 const Source = window.MediaSource ?? window.ManagedMediaSource;
 
 /** Plays `video` in `element`, fetching through `request`. Returns a function that detaches. */
 export function attach(element, video, request) {
-  const attached = new AbortController();
   const fail = (detail) => element.dispatchEvent(new CustomEvent("playbackerror", { detail }));
   if (!Source) {
-    queueMicrotask(() => fail("This browser cannot play streamed video."));
+    queueMicrotask(() => fail("this browser cannot play streamed video; download a clip instead"));
     return () => {};
   }
   const source = new Source();
   const address = URL.createObjectURL(source);
-  const player = new Player(element, source, video, request, fail);
-  const on = (target, type, listener, once = false) =>
-    target.addEventListener(type, listener, { signal: attached.signal, once });
+  const feeder = new Feeder({ element, source, video, request, fail });
+  const attached = new AbortController();
+  const { signal } = attached;
 
-  // Until the first piece is in, the element only notes `currentTime`, so that is read as late as can be.
-  on(source, "sourceopen", () => player.open(), true);
-  on(element, "seeking", () => player.follow());
-  on(element, "play", () => player.follow());
-  on(element, "error", () => fail(`This browser cannot play the video. ${element.error.message}`));
+  source.addEventListener("sourceopen", () => feeder.open(), { signal, once: true });
+  element.addEventListener("seeking", () => feeder.follow(), { signal });
+  element.addEventListener("play", () => feeder.resume(), { signal });
+  element.addEventListener("error", () => fail(`this browser cannot play it: ${element.error.message}`), { signal });
   element.disableRemotePlayback = true; // or ManagedMediaSource does not open
   element.src = address;
 
   return () => {
     attached.abort();
-    player.stop();
+    feeder.stop();
     URL.revokeObjectURL(address);
     if (element.src === address) {
       element.removeAttribute("src");
@@ -40,91 +38,76 @@ export function attach(element, video, request) {
 }
 
 /** Keeps one unbroken stretch buffered around the element's time. */
-class Player {
-  #element;
-  #source;
-  #video;
-  #request;
-  #fail;
+class Feeder {
   #buffer;
-  #feeding; // its AbortController, unless it has failed
-  #fed = Promise.resolve();
+  #stretch; // where it starts and ends so far, and what stops it; nothing after a failure
+  #idle = Promise.resolve(); // the buffer takes one change at a time
 
-  constructor(element, source, video, request, fail) {
-    this.#element = element;
-    this.#source = source;
-    this.#video = video;
-    this.#request = request;
-    this.#fail = fail;
+  constructor(parts) {
+    Object.assign(this, parts);
   }
 
   open() {
-    this.#source.duration = this.#video.duration_s;
-    this.follow();
+    this.source.duration = this.video.duration_s;
+    this.resume();
   }
 
-  /** Starts again from the element's time, unless that is buffered or on its way. */
+  resume() {
+    if (!this.#stretch) this.follow();
+  }
+
+  /** Starts a new stretch, unless the element's time is in this one. */
   follow() {
-    const time_s = this.#startTime();
-    if (this.#source.readyState === "closed") return;
-    if (this.#feeding && (this.#feeding.from_s === time_s && !this.#feeding.hasDropped || this.#holds(time_s))) return;
+    const time_s = Math.max(Math.min(this.element.currentTime, this.video.duration_s - LAST_FRAME_S), 0);
+    const isCovered = this.#stretch?.start_s <= time_s && time_s <= this.#stretch.end_s;
+    if (isCovered || this.source.readyState === "closed") return;
     this.stop();
-    const feeding = (this.#feeding = Object.assign(new AbortController(), { from_s: time_s }));
-    this.#fed = this.#fed
-      .then(() => this.#feed(feeding))
+    const stretch = (this.#stretch = { start_s: time_s, end_s: time_s, stopper: new AbortController() });
+    this.#idle = this.#idle
+      .then(() => this.#feed(stretch, stretch.stopper.signal))
       .catch((error) => {
-        if (feeding.signal.aborted) return;
-        this.#feeding = undefined; // the next seek or play tries again
-        if (!this.#element.error) this.#fail(error.message);
+        if (stretch.stopper.signal.aborted) return;
+        this.#stretch = undefined;
+        if (!this.element.error) this.fail(error.message);
       });
   }
 
   stop() {
-    this.#feeding?.abort();
+    this.#stretch?.stopper.abort();
   }
 
-  #startTime() {
-    return Math.max(Math.min(this.#element.currentTime, this.#video.duration_s - LAST_FRAME_S), 0);
-  }
-
-  #holds(time_s) {
-    const { buffered } = this.#element;
-    for (let range = 0; range < buffered.length; range++) {
-      if (buffered.start(range) <= time_s && time_s < buffered.end(range)) return true;
-    }
-    return false;
-  }
-
-  async #feed(feeding) {
-    const { signal, from_s } = feeding;
-    signal.throwIfAborted();
-    await this.#drop(Infinity);
-    let query = `start_s=${from_s}`;
+  async #feed(stretch, signal) {
+    const { element, source, video } = this;
+    let query = `start_s=${stretch.start_s}`;
+    let isReplacing = Boolean(this.#buffer);
+    if (isReplacing) await this.#change((buffer) => buffer.remove(0, Infinity));
     while (query) {
-      const response = await this.#request(`/api/videos/${this.#video.video_id}/pieces?${query}`, { signal });
+      while (stretch.end_s > element.currentTime + AHEAD_S) await next(element, "timeupdate", signal);
+      const response = await this.request(`/api/videos/${video.video_id}/pieces?${query}`, { signal });
       const piece = await response.arrayBuffer();
       signal.throwIfAborted();
-      this.#buffer ??= this.#source.addSourceBuffer(response.headers.get("content-type"));
-      await this.#update(() => this.#buffer.appendBuffer(piece));
-      const old_s = this.#element.currentTime - BEHIND_S;
-      if (old_s > from_s) {
-        feeding.hasDropped = true;
-        await this.#drop(old_s);
-      }
+      this.#buffer ??= source.addSourceBuffer(response.headers.get("content-type"));
+      await this.#change((buffer) => buffer.appendBuffer(piece));
+      signal.throwIfAborted();
+      // A browser ends a seek at once on a buffered frame that is merely near.
+      if (isReplacing && !element.seeking) element.currentTime = stretch.start_s;
+      isReplacing = false;
       query = response.headers.get("digvideo-next");
-      const next_s = query && Number(new URLSearchParams(query).get("start_s"));
-      while (query && next_s > this.#element.currentTime + AHEAD_S) await next(this.#element, "timeupdate", signal);
+      stretch.end_s = query ? Number(new URLSearchParams(query).get("start_s")) : video.duration_s;
+      await this.#forget(stretch, element.currentTime - BEHIND_S);
     }
     signal.throwIfAborted();
-    this.#source.endOfStream();
+    source.endOfStream();
   }
 
-  async #drop(until_s) {
-    if (this.#buffer) await this.#update(() => this.#buffer.remove(0, until_s));
+  async #forget(stretch, until_s) {
+    if (until_s <= stretch.start_s) return;
+    stretch.start_s = until_s + BEHIND_S / 2; // a browser removes on, up to the next keyframe
+    await this.#change((buffer) => buffer.remove(0, until_s));
   }
 
-  #update(start) {
-    start();
+  #change(start) {
+    start(this.#buffer);
     return next(this.#buffer, "updateend");
   }
 }
