@@ -18,6 +18,7 @@ from digvideo.wire.errors import (
 # gRPC, NumPy and pydantic load on first use, which keeps `import digvideo` and `--help` quick.
 _SDK = "async_client", "client", "endpoint", "results", "runtime.server"
 __lazy_modules__ = [
+    "digvideo.wire.pieces",
     "digvideo.wire.replies",
     "digvideo.wire.requests",
     *(f"digvideo.sdk.{module}" for module in _SDK),
@@ -28,6 +29,7 @@ if sys.version_info >= (3, 15):  # the server's Python reads this file too, on i
     from digvideo.sdk.endpoint import Tls
     from digvideo.sdk.results import Result, Selection
     from digvideo.sdk.runtime.server import local_server
+    from digvideo.wire.pieces import Piece
     from digvideo.wire.replies import (
         Chapter,
         Chapters,
@@ -61,6 +63,7 @@ __all__ = [
     "IndexedVideo",
     "InvalidRequest",
     "Line",
+    "Piece",
     "Progress",
     "Result",
     "Scene",

@@ -103,17 +103,9 @@ class BaseClient:
             ).model_dump_json()
         return inputs | {"video_id": await self._id(call, video), "progress": True}
 
-    async def _pieces(
-        self, video: VideoLike, timeout_s: float | None, **span: object
-    ) -> AsyncGenerator[Piece]:
-        cut, call = (
-            video_requests.Cut.checked({"video_id": "", **span}),
-            self._call(timeout_s),
-        )  # before any upload
-        async for piece in fetch_pieces(
-            call, cut.model_copy(update={"video_id": await self._id(call, video)})
-        ):
-            yield piece
+    async def _cut(self, call: Call, video: VideoLike, **span: object) -> video_requests.Cut:
+        cut = video_requests.Cut.checked({"video_id": "", **span})  # first, so that a typo costs no upload
+        return cut.model_copy(update={"video_id": await self._id(call, video)})
 
 
 class AsyncClient(BaseClient):
@@ -266,10 +258,9 @@ class AsyncClient(BaseClient):
         timeout_s: float | None = None,
     ) -> None:
         """Write a span as an MP4 file with its sound. It starts on the frame that is shown at `start_s`."""
-        check_output(
-            path := self._files.checked(output, "output", "a file that this client may write"), video
-        )
-        await write_clip(self._pieces(video, timeout_s, start_s=start_s, end_s=end_s), path)
+        check_output(path := self._files.checked(output, "output", "a file that this client may write"))
+        call = self._call(timeout_s)
+        await write_clip(call, await self._cut(call, video, start_s=start_s, end_s=end_s), path)
 
     async def pieces(
         self,
@@ -281,7 +272,9 @@ class AsyncClient(BaseClient):
         timeout_s: float | None = None,
     ) -> AsyncGenerator[Piece]:
         """A clip in H.264 and AAC, seconds at a time. With no `end_s` it is to be played, and is lighter."""
-        async for piece in self._pieces(video, timeout_s, start_s=start_s, end_s=end_s, join=join):
+        call = self._call(timeout_s)
+        cut = await self._cut(call, video, start_s=start_s, end_s=end_s, join=join)
+        async for piece in fetch_pieces(call, cut):
             yield piece
 
     async def report(self, selection: replies.Selection, *, timeout_s: float | None = None) -> str:

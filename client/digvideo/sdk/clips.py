@@ -10,8 +10,9 @@ from digvideo.sdk.call import Call
 from digvideo.sdk.mp4 import file_of
 from digvideo.wire.errors import InvalidRequest
 from digvideo.wire.pieces import Piece
-from digvideo.wire.replies import Progress
-from digvideo.wire.video_requests import Cut
+from digvideo.wire.replies import Progress, Video
+from digvideo.wire.video_id import id_of_file
+from digvideo.wire.video_requests import Cut, Status
 
 
 async def fetch_pieces(call: Call, cut: Cut) -> AsyncGenerator[Piece]:
@@ -27,23 +28,30 @@ async def fetch_pieces(call: Call, cut: Cut) -> AsyncGenerator[Piece]:
         cut = cut.model_copy(update={"start_s": piece.end_s, "join": piece.join})
 
 
-def check_output(output: Path, video: object) -> None:
+def check_output(output: Path) -> None:
     if not output.parent.is_dir():
         raise InvalidRequest(f"output: there is no folder {str(output.parent)!r}")
+    if not os.access(output.parent, os.W_OK):
+        raise InvalidRequest(f"output: the folder {str(output.parent)!r} cannot be written to")
     if output.exists() and not output.is_file():
         raise InvalidRequest(f"output: {str(output)!r} is not a file")
-    # Unlike Path.exists, this also answers for a name that is too long.
-    is_file = isinstance(video, str | os.PathLike) and os.path.exists(video)  # noqa: PTH110
-    if is_file and output.exists() and output.samefile(video):  # type: ignore[arg-type]
+
+
+async def _spare_the_video(call: Call, video_id: str, output: Path) -> None:
+    """By content, since a video that is named by its id may be read from that very file."""
+    size_bytes = (await call.act(Status(video_id=video_id), Video)).size_bytes
+    if output.stat().st_size == size_bytes and id_of_file(output) == video_id:
         raise InvalidRequest(f"output: {str(output)!r} is the video itself")
 
 
-async def write_clip(pieces: AsyncGenerator[Piece], output: Path) -> None:
+async def write_clip(call: Call, cut: Cut, output: Path) -> None:
     """The file takes its name only once it is whole."""
+    if output.exists():
+        await _spare_the_video(call, cut.video_id, output)
     draft = output.with_name(f".digvideo-{secrets.token_hex(4)}")
     try:
         with draft.open("xb") as file:
-            async with aclosing(file_of(pieces)) as content:
+            async with aclosing(file_of(fetch_pieces(call, cut))) as content:
                 async for part in content:
                     file.write(part)
         draft.replace(output)

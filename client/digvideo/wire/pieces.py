@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from digvideo.wire.limits import MAX_DURATION_S
 from digvideo.wire.replies import Reply, Segment
 from digvideo.wire.requests import Request
 
@@ -11,8 +12,9 @@ TICKS_PER_S = 120_000  # the usual frame rates, and milliseconds, are whole numb
 class Join(Request):
     """What a piece hands to the next. Any server can go on from it, so none keeps a session."""
 
+    number: int = Field(ge=1)  # of the pieces so far
     worker: int = Field(ge=0)  # the one whose decoder has got this far
-    sound_lag_s: float = Field(ge=-3600, le=3600)  # behind its timestamps, which are too coarse to join by
+    sound_lag_s: float = Field(ge=-MAX_DURATION_S, le=MAX_DURATION_S)  # timestamps are too coarse to join by
 
 
 class Samples(Reply):

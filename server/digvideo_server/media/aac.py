@@ -5,7 +5,7 @@ So a packet overlaps its neighbour in another piece as it would in one long run,
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from itertools import chain, dropwhile, islice, pairwise
 from pathlib import Path
@@ -85,17 +85,15 @@ def _encoder(rate: int, channels: int) -> av.AudioCodecContext:
     return codec
 
 
-def _heard(path: Path, timeline: Timeline, from_s: float, to_s: float) -> Iterator[_Heard]:
+def _heard(path: Path, timeline: Timeline, from_s: float, to_s: float) -> Generator[_Heard]:
     """From the frame that reaches past `from_s`, which is the same one wherever the file is entered."""
     for early_s in _EARLY_S:
         with closing(side_streams.sound_between(path, timeline, from_s - early_s, to_s)) as packets:
             frames = _frames(dropwhile(lambda one: one.end_s < from_s - _WARM_UP_S, _timed(packets)))
-            first = next(frames, None)
-            is_whole = first and first.time_s is not None and first.time_s <= from_s
-            if is_whole or from_s - early_s <= 0 or early_s == _EARLY_S[-1]:
-                yield from dropwhile(
-                    lambda one: not one.reaches(from_s), chain([first] * bool(first), frames)
-                )
+            first = list(islice(frames, 1))
+            is_in_time = any(one.time_s is not None and one.time_s <= from_s for one in first)
+            if is_in_time or from_s <= early_s or early_s == _EARLY_S[-1]:
+                yield from dropwhile(lambda one: not one.reaches(from_s), chain(first, frames))
                 return
 
 

@@ -44,7 +44,7 @@ def to_rgb(frame: av.VideoFrame, width: int, height: int, interpolation: str = "
         # At an odd width FFmpeg is twice as fast in planes, and no pixel differs by more than 1.
         rows = scaled("gbrp" if width % 2 else "rgb24")
         return np.ascontiguousarray(rows, np.uint8)  # Pillow is slow to copy padded rows
-    return np.rint(rgb).astype(np.uint8)
+    return cast(Pixels, np.rint(rgb).astype(np.uint8))
 
 
 def is_hdr(frame: av.VideoFrame) -> bool:
@@ -67,8 +67,7 @@ def filtered(name: str, options: str, *inputs: av.VideoFrame) -> av.VideoFrame:
     graph, sources = Graph(), []
     step = graph.add(name, options)
     for number, frame in enumerate(inputs):
-        shape = {"width": frame.width, "height": frame.height, "format": frame.format}
-        sources.append(graph.add_buffer(**shape, time_base=Fraction(1)))
+        sources.append(graph.add_buffer(None, frame.width, frame.height, frame.format, time_base=Fraction(1)))
         sources[-1].link_to(step, 0, number)
     graph.link_nodes(step, graph.add("buffersink")).configure()
     for source, frame in zip(sources, inputs, strict=True):

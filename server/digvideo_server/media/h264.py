@@ -40,7 +40,7 @@ def encode_pictures(
         codec, starts, counts = _encoder(encoding), iter(ticks), iter(repeats)
 
         def encode(shown: Shown) -> list[bytes]:
-            frame, packets = as_planes(shown, encoding.display, encoding.size), []
+            frame, packets = as_planes(shown, encoding.display, encoding.size), list[bytes]()
             for start in islice(starts, next(counts)):
                 frame.pts, frame.time_base, frame.pict_type = start, codec.time_base, PictureType.NONE
                 packets += map(bytes, codec.encode(frame))

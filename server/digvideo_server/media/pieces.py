@@ -33,14 +33,14 @@ class _Purpose(NamedTuple):
     max_pixels: int
     max_fps: float
     longest_frame_s: float
-    first_s: float  # the length of a piece that somebody is waiting to see
-    later_s: float
+    lengths_s: tuple[float, ...]  # of the first pieces, and last of all the others
     piece_pixels: int
 
 
-_CLIP = _Purpose("veryfast", 19, 4096 * 2304, 1000, math.inf, 5, 5, 240 * _FULL_HD)
+_CLIP = _Purpose("veryfast", 19, 4096 * 2304, 1000, math.inf, (5,), 240 * _FULL_HD)
 # A browser's decoder shows a frame only once it has a few more, so one that is held is repeated.
-_PLAYBACK = _Purpose("superfast", 25, _FULL_HD, 30, 0.125, 0.5, 2, 60 * _FULL_HD)
+# Pieces start short, so that the first shows soon and each is there before the last has been played.
+_PLAYBACK = _Purpose("superfast", 25, _FULL_HD, 30, 0.125, (0.5, 0.5, 0.75, 1, 1.5, 2), 60 * _FULL_HD)
 
 
 async def cut_piece(file: VideoFile, cut: Cut) -> Piece:
@@ -64,8 +64,12 @@ async def cut_piece(file: VideoFile, cut: Cut) -> Piece:
         end_s=end_s,
         pictures=await PIECES.run(pictures, file.decode_limit_s(runs), worker),
         sound=heard,
-        join=Join(worker=worker, sound_lag_s=lag_s) if end_s < last_s else None,
+        join=Join(number=_number(cut) + 1, worker=worker, sound_lag_s=lag_s) if end_s < last_s else None,
     )
+
+
+def _number(cut: Cut) -> int:
+    return cut.join.number if cut.join else 0
 
 
 def _checked_end_s(timeline: Timeline, cut: Cut) -> float:
@@ -87,7 +91,7 @@ def _fitted(display: Size, max_pixels: int) -> Size:
 
 def _edges_s(timeline: Timeline, cut: Cut, last_s: float, purpose: _Purpose, most_frames: int) -> Floats:
     """When each of the piece's frames starts, and when the last one ends."""
-    length_s = purpose.later_s if cut.join else purpose.first_s
+    length_s = purpose.lengths_s[: _number(cut) + 1][-1]
     until_s = min(cut.start_s + length_s, last_s)
     first, stop = np.searchsorted(timeline.shown_s, [cut.start_s, until_s])
     following_s = min(timeline.shown_s[stop], last_s) if stop < len(timeline.shown_s) else last_s

@@ -159,7 +159,7 @@ def _packets(
                     return
                 if not packet.size:
                     continue
-                stamp_s = _stamp_s(packet)
+                stamp_s = _stamp_s(feed, packet)
                 if packet.stream_index == feed.stream.index:
                     if stamp_s is not None and seen < len(times_s):
                         shift_s = times_s[seen] - stamp_s
@@ -176,16 +176,15 @@ def _entered(part: Part, times_s: Floats, since: Run | None) -> tuple[Feed, int,
     """Past the run's keyframe, or else at the start; with the packets passed, and the clock's shift there."""
     if since and since.keyframe and since.part[0] == part.start:
         if keyframe := keyframe_reached(feed := open_video(part), since):
-            return feed, since.keyframe + 1, times_s[since.keyframe] - (_stamp_s(keyframe) or 0)
+            return feed, since.keyframe + 1, times_s[since.keyframe] - (_stamp_s(feed, keyframe) or 0)
         feed.close()
     with closing(open_video(part)) as feed:
-        shift_s = times_s[0] - (_stamp_s(next(feed.packets())) or 0)
+        shift_s = times_s[0] - (_stamp_s(feed, next(feed.packets())) or 0)
     return open_video(part), 0, shift_s
 
 
-def _stamp_s(packet: av.Packet[Any]) -> float | None:
-    is_guessed = packet.pts is None or packet.stream.container.format.name == "avi"  # which stores no pts
-    stamp = packet.dts if is_guessed else packet.pts
+def _stamp_s(feed: Feed, packet: av.Packet[Any]) -> float | None:
+    stamp = packet.dts if packet.pts is None or feed.format == "avi" else packet.pts  # whose pts is a guess
     return None if stamp is None else float(stamp * packet.time_base)
 
 

@@ -33,7 +33,7 @@ def clip(
 ) -> None:
     """Write a span of a video as an MP4 file, with its sound."""
     check_clip(start_s, end_s)  # before a server is started for it
-    check_output(output, video)
+    check_output(output)
     with connect(server, video, store_only=True) as client:
         client.clip(video, start_s, end_s, output)
     print(json.dumps({"output": printable(output)}) if as_json else f"Wrote {printable(output)}")
