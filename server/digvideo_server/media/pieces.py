@@ -24,6 +24,7 @@ from digvideo_server.method.sample import frames_at
 
 _ROUNDED_S = 0.05  # a video's length is printed to a tenth of a second, and may be typed as it was printed
 _LONGEST_SIDE = 8192  # that H.264's levels allow
+_EARLIEST = 0.9  # of its period: on a rounded clock a frame can come that early
 _FULL_HD = 1920 * 1080
 
 
@@ -93,17 +94,16 @@ def _edges_s(timeline: Timeline, cut: Cut, last_s: float, purpose: _Purpose, mos
     """When each of the piece's frames starts, and when the last one ends."""
     length_s = purpose.lengths_s[: _number(cut) + 1][-1]
     until_s = min(cut.start_s + length_s, last_s)
-    first, stop = np.searchsorted(timeline.shown_s, [cut.start_s, until_s])
+    first = np.searchsorted(timeline.shown_s, cut.start_s, side="right")
+    stop = np.searchsorted(timeline.shown_s, until_s)
     following_s = min(timeline.shown_s[stop], last_s) if stop < len(timeline.shown_s) else last_s
     end_s = following_s if following_s < until_s + length_s else until_s  # unless a frame is held for long
-    edges_s = [cut.start_s]
+    edges_s, kept_s = [cut.start_s], timeline.shown_s[first - 1] if first else -math.inf
     for time_s in [*timeline.shown_s[first:stop].tolist(), end_s]:
         while time_s - edges_s[-1] > 2 * purpose.longest_frame_s:
             edges_s.append(edges_s[-1] + purpose.longest_frame_s)
-        # A piece may start at any moment of its first frame. Others may come early, on a rounded clock.
-        shortest_s = 0 if len(edges_s) == 1 or time_s == end_s else 0.9 / purpose.max_fps
-        if time_s - edges_s[-1] > shortest_s:
-            edges_s.append(time_s)
+        if time_s == end_s or time_s - kept_s > _EARLIEST / purpose.max_fps:
+            edges_s.append(kept_s := time_s)
     return np.array(edges_s[: most_frames + 1])
 
 

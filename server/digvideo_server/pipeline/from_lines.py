@@ -11,7 +11,7 @@ from digvideo_server.method import wording
 from digvideo_server.method.times import without_times
 from digvideo_server.models import reader
 from digvideo_server.pipeline.answerers import chosen, declined, whole_clock
-from digvideo_server.pipeline.evidence import RELEVANT, lines_in, repeats
+from digvideo_server.pipeline.evidence import RELEVANT, lines_in
 from digvideo_server.pipeline.recipe import Answer, Hit, Inquiry, OnToken, Recipe
 
 _READ_BYTES = 1000  # of the best hits. More take longer, and distract it.
@@ -37,9 +37,7 @@ async def sum_up(inquiry: Inquiry, recipe: Recipe, hits: Sequence[Hit], on_token
     if options := inquiry.question.options:
         return chosen(inquiry, await reader.choose(chat, question, lines, options), lines)
     is_backed = partial(_is_backed, question, lines)
-    text = await reader.sum_up(
-        chat, question, lines, recipe.max_tokens, recipe.instructions, is_backed, on_token
-    )
+    text = await reader.sum_up(chat, question, lines, recipe.style, is_backed, on_token)
     return Answer(text, None, True, lines) if text else _quoted(inquiry, hits)
 
 
@@ -47,7 +45,9 @@ def _fullest(hits: Sequence[Hit]) -> list[Hit]:
     """A screen that goes on to show more, as a terminal does, gives its place to the later one."""
     kept: list[Hit] = []
     for hit in hits:
-        if earlier := [n for n, other in enumerate(kept) if repeats(other.passage, hit.passage)]:
+        if earlier := [
+            n for n, other in enumerate(kept) if wording.repeats(other.passage.text, hit.passage.text)
+        ]:
             kept[earlier[0]] = hit._replace(score=kept[earlier[0]].score)
         else:
             kept.append(hit)
@@ -56,9 +56,7 @@ def _fullest(hits: Sequence[Hit]) -> list[Hit]:
 
 async def _write(inquiry: Inquiry, recipe: Recipe, hits: Sequence[Hit]) -> Answer:
     chat, question = inquiry.models.reader(inquiry.query.video_id), await _asked(inquiry)
-    text = await reader.answer(
-        chat, question, lines := lines_in(inquiry, hits), recipe.max_tokens, recipe.instructions
-    )
+    text = await reader.answer(chat, question, lines := lines_in(inquiry, hits), recipe.style)
     if not (text and _is_backed(question, lines, text)):
         return declined(inquiry)
     hit = await _source_of(inquiry, question, text, hits)

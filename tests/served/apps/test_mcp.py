@@ -78,6 +78,8 @@ def test_an_agent_adds_a_video_with_progress_and_reads_its_spans(agent):
 
     said = agent.content("transcript", video=video["video_id"], start_s=0.95)
     assert [line["text"] for line in said["lines"]] == ["Last words"]
+    (hit,) = agent.content("search", query="last words", videos=["talk.mp4"], use=["speech"])["hits"]
+    assert (hit["name"], hit["text"]) == ("talk.mp4", "First words Last words")
     (chapter,) = agent.content("chapters", video="talk.mp4", end_s=1)["chapters"]
     assert (chapter["start_s"], chapter["end_s"]) == (0, 2.1)
     assert "after start_s" in agent.error("chapters", video="talk.mp4", start_s=2, end_s=1)
@@ -134,7 +136,15 @@ def test_it_is_ready_before_any_server_is_and_tries_again_after_one_failed_to_st
     python = tmp_path / "python"
     with connected(DIGVIDEO_SERVER="", DIGVIDEO_SERVER_PYTHON=str(python)) as agent:
         tools = agent.portal.call(agent.client.list_tools).tools
-        assert {tool.name for tool in tools} == {"add", "list", "ask", "frames", "transcript", "chapters"}
+        assert {tool.name for tool in tools} == {
+            "add",
+            "list",
+            "search",
+            "ask",
+            "frames",
+            "transcript",
+            "chapters",
+        }
         assert "names no program" in agent.error("list")
         python.symlink_to(shutil.which("false"))
         assert "launcher failed" in agent.error("list")
