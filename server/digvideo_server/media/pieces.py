@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from digvideo_server.media.aac import encode_sound
 from digvideo_server.media.file import VideoFile
 from digvideo_server.media.h264 import Encoding, encode_pictures
 from digvideo_server.media.picture import Size
+from digvideo_server.media.planes import even
 from digvideo_server.media.runs import plan
 from digvideo_server.media.timeline import Timeline
 from digvideo_server.media.workers import PIECES
@@ -22,6 +24,7 @@ from digvideo_server.method.sample import frames_at
 
 _ROUNDED_S = 0.05  # a video's length is printed to a tenth of a second, and may be typed as it was printed
 _LONGEST_SIDE = 8192  # that H.264's levels allow
+_EARLIEST = 0.9  # of its period: on a rounded clock a frame can come that early
 _FULL_HD = 1920 * 1080
 
 
@@ -31,14 +34,14 @@ class _Purpose(NamedTuple):
     max_pixels: int
     max_fps: float
     longest_frame_s: float
-    first_s: float  # the length of a piece that somebody is waiting to see
-    later_s: float
+    lengths_s: tuple[float, ...]  # of the first pieces, and last of all the others
     piece_pixels: int
 
 
-_CLIP = _Purpose("veryfast", 19, 4096 * 2304, 1000, math.inf, 5, 5, 240 * _FULL_HD)
+_CLIP = _Purpose("veryfast", 19, 4096 * 2304, 1000, math.inf, (5,), 240 * _FULL_HD)
 # A browser's decoder shows a frame only once it has a few more, so one that is held is repeated.
-_PLAYBACK = _Purpose("superfast", 25, _FULL_HD, 30, 0.125, 0.5, 2, 60 * _FULL_HD)
+# Pieces start short, so that the first shows soon and each is there before the last has been played.
+_PLAYBACK = _Purpose("superfast", 25, _FULL_HD, 30, 0.125, (0.5, 0.5, 0.75, 1, 1.5, 2), 60 * _FULL_HD)
 
 
 async def cut_piece(file: VideoFile, cut: Cut) -> Piece:
@@ -51,7 +54,7 @@ async def cut_piece(file: VideoFile, cut: Cut) -> Piece:
     fps = min(max(round(len(timeline.shown_s) / timeline.duration_s), 1), int(purpose.max_fps))
     encoding = Encoding(timeline.display, size, fps, purpose.preset, purpose.crf)
     runs = plan(timeline, frames_s, in_pieces=True)
-    pictures = partial(encode_pictures, file.path, runs, repeats.tolist(), _ticks(edges_s).tolist(), encoding)
+    pictures = partial(encode_pictures, file.path, runs, repeats.tolist(), _ticks(edges_s), encoding)
     # A clip's first sound is whole only with the packet before it. In playback that could come before 0.
     run_up = cut.end_s is not None and not cut.join
     sound = partial(encode_sound, file.path, timeline, start_s, end_s, cut.join, run_up)
@@ -62,8 +65,12 @@ async def cut_piece(file: VideoFile, cut: Cut) -> Piece:
         end_s=end_s,
         pictures=await PIECES.run(pictures, file.decode_limit_s(runs), worker),
         sound=heard,
-        join=Join(worker=worker, sound_lag_s=lag_s) if end_s < last_s else None,
+        join=Join(number=_number(cut) + 1, worker=worker, sound_lag_s=lag_s) if end_s < last_s else None,
     )
+
+
+def _number(cut: Cut) -> int:
+    return cut.join.number if cut.join else 0
 
 
 def _checked_end_s(timeline: Timeline, cut: Cut) -> float:
@@ -79,34 +86,28 @@ def _checked_end_s(timeline: Timeline, cut: Cut) -> float:
 
 
 def _fitted(display: Size, max_pixels: int) -> Size:
-    """Colour is stored for two by two pixels."""
     scale = min(math.sqrt(max_pixels / math.prod(display)), _LONGEST_SIDE / max(display), 1)
-    width, height = (max(int(side * scale) // 2 * 2, 2) for side in display)
-    return width, height
+    return even((display[0] * scale, display[1] * scale))
 
 
 def _edges_s(timeline: Timeline, cut: Cut, last_s: float, purpose: _Purpose, most_frames: int) -> Floats:
     """When each of the piece's frames starts, and when the last one ends."""
-    length_s = purpose.later_s if cut.join else purpose.first_s
+    length_s = purpose.lengths_s[: _number(cut) + 1][-1]
     until_s = min(cut.start_s + length_s, last_s)
-    first, stop = np.searchsorted(timeline.shown_s, [cut.start_s, until_s])
+    first = np.searchsorted(timeline.shown_s, cut.start_s, side="right")
+    stop = np.searchsorted(timeline.shown_s, until_s)
     following_s = min(timeline.shown_s[stop], last_s) if stop < len(timeline.shown_s) else last_s
     end_s = following_s if following_s < until_s + length_s else until_s  # unless a frame is held for long
-    edges_s = [cut.start_s]
+    edges_s, kept_s = [cut.start_s], timeline.shown_s[first - 1] if first else -math.inf
     for time_s in [*timeline.shown_s[first:stop].tolist(), end_s]:
         while time_s - edges_s[-1] > 2 * purpose.longest_frame_s:
             edges_s.append(edges_s[-1] + purpose.longest_frame_s)
-        if time_s - edges_s[-1] > _shortest_s(purpose, len(edges_s)) or time_s == end_s:
-            edges_s.append(time_s)
+        if time_s == end_s or time_s - kept_s > _EARLIEST / purpose.max_fps:
+            edges_s.append(kept_s := time_s)
     return np.array(edges_s[: most_frames + 1])
 
 
-def _shortest_s(purpose: _Purpose, count: int) -> float:
-    """A piece may start at any moment of its first frame. Others may come early, as rounded clocks do."""
-    return 1 / TICKS_PER_S if count == 1 else 0.9 / purpose.max_fps
-
-
-def _ticks(edges_s: Floats) -> Floats:
-    ticks = np.rint(edges_s * TICKS_PER_S).astype(int)
-    ticks[-1] = max(ticks[-1], ticks[-2] + 1)
-    return ticks
+def _ticks(edges_s: Floats) -> list[int]:
+    """Each frame lasts one at least."""
+    ticks = (round(time_s * TICKS_PER_S) for time_s in edges_s.tolist())
+    return list(accumulate(ticks, lambda before, tick: max(before + 1, tick)))

@@ -20,7 +20,7 @@ from digvideo_server.media.container import Feed, Part, naming_faults, open_vide
 from digvideo_server.media.runs import Run, plan
 from digvideo_server.media.seeking import keyframe_reached
 from digvideo_server.media.sound import sounds_of
-from digvideo_server.media.timeline import MAX_REORDER, Timeline
+from digvideo_server.media.timeline import Timeline
 from digvideo_server.method.sample import frames_at
 
 RATE = 16_000  # samples a second, of one channel and 16 bits
@@ -144,41 +144,47 @@ def _packets(
 ) -> Generator[Placed]:
     """The picture's clock has been mended, so each packet is moved as far as the picture's before it was."""
     for part, times_s in _recordings(path, timeline):
-        if (since and part.start < since.part[0]) or (part.start and times_s[0] > until_s + LEAP_S):
+        if since and part.start < since.part[0]:
             continue
+        needed = np.flatnonzero(times_s <= until_s + LEAP_S).max(initial=-1) + 1
         feed, seen, shift_s = _entered(part, times_s, since)
+        last_s = (
+            math.inf if seen else -math.inf
+        )  # beside few frames a second, sound runs far ahead with no leap
         with closing(feed), suppress(av.FFmpegError):
             if not (wanted := streams_of(feed)[number : number + 1]):
                 continue
             for packet in feed.container.demux(feed.stream, *wanted):
-                if MAX_REORDER < seen <= len(times_s) and times_s[seen - MAX_REORDER] > until_s + LEAP_S:
+                if needed < seen <= len(times_s):
                     return
                 if not packet.size:
                     continue
-                stamp_s = _stamp_s(packet)
+                stamp_s = _stamp_s(feed, packet)
                 if packet.stream_index == feed.stream.index:
                     if stamp_s is not None and seen < len(times_s):
                         shift_s = times_s[seen] - stamp_s
                     seen += 1
-                elif stamp_s is None or (seen < len(times_s) and stamp_s + shift_s > times_s[seen] + LEAP_S):
+                elif stamp_s is None or (
+                    seen < len(times_s) and stamp_s + shift_s > max(times_s[seen], last_s) + LEAP_S
+                ):
                     yield Placed(packet, None)
                 else:
-                    yield Placed(packet, stamp_s + shift_s)
+                    yield Placed(packet, last_s := stamp_s + shift_s)
 
 
 def _entered(part: Part, times_s: Floats, since: Run | None) -> tuple[Feed, int, float]:
     """Past the run's keyframe, or else at the start; with the packets passed, and the clock's shift there."""
     if since and since.keyframe and since.part[0] == part.start:
         if keyframe := keyframe_reached(feed := open_video(part), since):
-            return feed, since.keyframe + 1, times_s[since.keyframe] - (_stamp_s(keyframe) or 0)
+            return feed, since.keyframe + 1, times_s[since.keyframe] - (_stamp_s(feed, keyframe) or 0)
         feed.close()
     with closing(open_video(part)) as feed:
-        shift_s = times_s[0] - (_stamp_s(next(feed.packets())) or 0)
+        shift_s = times_s[0] - (_stamp_s(feed, next(feed.packets())) or 0)
     return open_video(part), 0, shift_s
 
 
-def _stamp_s(packet: av.Packet[Any]) -> float | None:
-    stamp = packet.dts if packet.pts is None else packet.pts
+def _stamp_s(feed: Feed, packet: av.Packet[Any]) -> float | None:
+    stamp = packet.dts if packet.pts is None or feed.format == "avi" else packet.pts  # whose pts is a guess
     return None if stamp is None else float(stamp * packet.time_base)
 
 
