@@ -8,9 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic import Field
 
 from digvideo.wire.clock import clock
-from digvideo.wire.limits import MAX_DURATION_S
 from digvideo.wire.replies import Frame, Reply, Result, RewardedScene, Scene, Segment, Selection
-from digvideo.wire.settings import MOST_FRAMES
 
 PICTURE_PIXELS = 640 * 360
 _TICK_STEPS_S = (0.1, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14_400, 28_800)
@@ -23,11 +21,11 @@ _TEMPLATES.filters["clock"] = clock
 class Timeline(Reply):
     """What is drawn of a selection, or of a video that has only been indexed."""
 
-    duration_s: float = Field(gt=0, le=MAX_DURATION_S)
+    duration_s: float
     scenes: list[RewardedScene | Scene]
     unreadable: list[Segment]
     segments: list[Segment] = Field([])
-    frames_s: list[float] = Field([], max_length=MOST_FRAMES)
+    frames_s: list[float] = Field([])
 
     @property
     def scored(self) -> list[RewardedScene]:

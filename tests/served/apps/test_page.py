@@ -104,7 +104,7 @@ def downloaded(page):
 
 
 def hold(page, route):
-    """Its next POST gets no answer."""
+    """A POST to it gets no answer."""
     page.route(route, lambda held: held.request.method == "POST" or held.fallback())
 
 
@@ -327,6 +327,12 @@ def test_it_asks_for_the_key_and_only_its_own_files_do_without(page, server, tal
         }
         assert [http.get(path, headers=link).status_code for path in ("/", "/api/videos")] == [200, 403]
         assert http.get("/", headers=link | {"sec-fetch-dest": "iframe"}).status_code == 403
+
+
+def test_a_timeline_of_nonsense_is_refused(url):
+    for duration_s in (0, "NaN"):
+        body = {"duration_s": duration_s, "scenes": [], "unreadable": []}
+        assert httpx2.post(f"{url}/api/timeline", json=body, trust_env=False).status_code == 400
 
 
 def test_an_empty_library_and_a_silent_server_say_what_to_do_in_the_dark(page):

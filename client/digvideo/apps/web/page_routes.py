@@ -10,6 +10,7 @@ from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse
 
 from digvideo.apps.web.backend import Sdk
+from digvideo.apps.web.errors import invalid
 from digvideo.apps.web.exchange import large_body
 from digvideo.apps.web.schemas import BINARY, body_of
 from digvideo.sdk.report import Timeline, draw
@@ -24,7 +25,10 @@ routes = APIRouter(prefix="/api", tags=["Page"])
 @routes.post("/timeline", response_class=HTMLResponse)
 def timeline(given: Timeline) -> str:
     """The report's timeline alone, for a result of `add`, `ask` or `select`."""
-    return draw(given)
+    try:
+        return draw(given)
+    except (ArithmeticError, ValueError) as error:
+        raise invalid(None, "the body must be a result of /api/add, /api/ask or /api/select") from error
 
 
 @routes.put(

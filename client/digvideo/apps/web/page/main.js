@@ -3,9 +3,10 @@
 import { on } from "./kit/changes.js";
 import { icon } from "./kit/icons.js";
 import { forgetKey, key } from "./kit/key.js";
+import { onlyTheLatest } from "./kit/latest.js";
 import { keepWithPlace, kept, place, toSearch } from "./kit/place.js";
 import { acceptDrops } from "./library/adding.js";
-import { addFiles, jobs, resumeJobs } from "./library/jobs.js";
+import { addFiles, index, isSubtitles, jobs, resumeJobs } from "./library/jobs.js";
 import { showLibrary } from "./library/library.js";
 import { showSearch } from "./library/search.js";
 import { openVideo, showVideo } from "./video/video.js";
@@ -14,12 +15,10 @@ const VIEWS = new Map([["search", showSearch], ["video", showVideo]]);
 const [main, search, activity, forget] = ["main", "#search", "#activity", "#forget-key"].map((name) =>
   document.querySelector(name),
 );
-let leaving = new AbortController();
+const nextSignal = onlyTheLatest();
 
 async function show() {
-  leaving.abort();
-  const { signal } = (leaving = new AbortController());
-  const here = place(), top = kept("top") ?? 0;
+  const signal = nextSignal(), here = place(), top = kept("top") ?? 0;
   search.q.value = here.query.get("q") ?? "";
   await (VIEWS.get(here.view) ?? showLibrary)(main, here, signal);
   if (!signal.aborted) scrollTo({ top });
@@ -54,6 +53,10 @@ addEventListener("hashchange", () => {
   show();
   main.focus({ preventScroll: true });
 });
-acceptDrops((files) => addFiles(files, openVideo) && (location.hash = "#/"));
+acceptDrops((files) => {
+  if (openVideo && files.length === 1 && isSubtitles(files[0])) return index(openVideo, files[0]);
+  addFiles(files);
+  if (VIEWS.has(place().view)) location.hash = "#/";
+});
 resumeJobs();
 show();

@@ -4,6 +4,8 @@ import { button, h, pickFiles, submitting } from "../kit/dom.js";
 import { icon } from "../kit/icons.js";
 import { addAddress, addFiles } from "./jobs.js";
 
+export const chooseFiles = () => pickFiles(addFiles, { multiple: true });
+
 export function adder() {
   const address = h("input", {
     type: "url",
@@ -20,7 +22,7 @@ export function adder() {
     { "aria-label": "Add videos" },
     icon("upload"),
     h("p", {}, h("b", {}, "Drop videos here"), h("small", {}, "with their subtitles, if you have them")),
-    button(".primary", "Choose files", () => pickFiles(addFiles, { multiple: true })),
+    button(".primary", "Choose files", chooseFiles),
     h("form", { onsubmit }, address, h("button", {}, "Add")),
   );
 }

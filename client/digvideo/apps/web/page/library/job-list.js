@@ -1,9 +1,10 @@
 // Shows jobs: each stage's progress, or what went wrong and what to do.
 
 import { on } from "../kit/changes.js";
-import { button, fill, h, pickFiles, words } from "../kit/dom.js";
+import { button, fill, h, words } from "../kit/dom.js";
 import { failure, working } from "../kit/states.js";
-import { addFiles, canRun, dismiss, jobs, run } from "./jobs.js";
+import { chooseFiles } from "./adding.js";
+import { canRun, dismiss, jobs, run } from "./jobs.js";
 
 const IF_SLOW = "A video is indexed once, which can take as long as it lasts. Keep this tab open, or resume later.";
 const FINAL = ["unreadable_video", "too_large", "unread"]; // which another try would only repeat
@@ -33,6 +34,6 @@ const rowOf = (job) =>
   h("li.panel", {}, h("header", {}, words("b", job.name), button(".quiet", "", () => dismiss(job))), h("div"));
 
 function remedy(job) {
-  if (job.problem.code === "cut_off") return button("", "Choose it again", () => pickFiles(addFiles, { multiple: true }));
+  if (job.problem.code === "cut_off") return button("", "Choose it again", chooseFiles);
   return canRun(job) && !FINAL.includes(job.problem.code) && button("", "Try again", () => run(job));
 }

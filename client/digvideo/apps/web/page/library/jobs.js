@@ -24,11 +24,11 @@ export function index({ video_id, name }, subtitles) {
   start({ name, video_id, subtitles });
 }
 
-/** Subtitles go to the video that they are named after, or else to the `open` one. Tells whether the library has news. */
-export function addFiles(files, open) {
-  const subtitles = files.filter(({ name }) => SUBTITLES.some((suffix) => name.toLowerCase().endsWith(suffix)));
-  const videos = files.filter((file) => !subtitles.includes(file));
-  if (open && !videos.length && subtitles.length === 1) return void index(open, subtitles[0]);
+export const isSubtitles = ({ name }) => SUBTITLES.some((suffix) => name.toLowerCase().endsWith(suffix));
+
+/** Subtitles go to the video that they are named after, or to the only other file. */
+export function addFiles(files) {
+  const subtitles = files.filter(isSubtitles), videos = files.filter((file) => !isSubtitles(file));
   const unused = new Set(subtitles.toSorted((one, other) => one.name.length - other.name.length));
   for (const job of jobs.filter((one) => !canRun(one) && files.some(({ name }) => name === one.name))) dismiss(job);
   // The longest first, so that talk.2.srt goes to talk.2.mp4 and not to talk.mp4.
@@ -39,7 +39,6 @@ export function addFiles(files, open) {
   }
   const message = "These subtitles were not used. Open their video, and drop them there";
   for (const { name } of unused) note(name, { message, code: "unused" });
-  return true;
 }
 
 export function dismiss(job) {

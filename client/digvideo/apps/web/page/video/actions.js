@@ -74,13 +74,17 @@ function subtitles(video) {
   );
   dialog({
     title: "Download the subtitles",
-    body: [h("div", { role: "radiogroup", "aria-label": "Format" }, choices), h("p", {}, "Is the transcript wrong? ", own)],
+    body: [
+      h("div", { role: "radiogroup", "aria-label": "Format" }, choices),
+      h("p", {}, "Is the transcript wrong? ", own),
+    ],
     label: "Download",
     busy: "Writing the subtitles",
     async act({ format }, signal) {
       const blob = await readBlob(`api/videos/${video.video_id}/transcript?format=${format.value}`, { signal });
       if (!(await blob.text()).replace("WEBVTT", "").trim()) throw new Error("Nothing is said in this video");
-      save(new Blob([blob], { type: "application/octet-stream" }), `${stemOf(video.name)}.${format.value}`); // or .txt is added
+      const untyped = new Blob([blob], { type: "application/octet-stream" }); // or a browser may add .txt
+      save(untyped, `${stemOf(video.name)}.${format.value}`);
     },
   });
 }

@@ -11,9 +11,11 @@ import { forgetTurns, keepTurn } from "../kit/turns.js";
 import { citations } from "./citations.js";
 
 const MOST_HISTORY = 20; // the server looks no further back
+const INVITATION = "About what is seen, said or written. The answer comes with the moments that it rests on.";
 const STARTERS = ["Summarise this video.", "What happens in the first minute?"];
 const IF_SLOW = "On a CPU an answer can take a minute, and longer if the video must first be indexed.";
 const CUT_OFF = { message: "This question was stopped before it had its answer" };
+const NOT_KEPT = { message: "This browser has no room to keep the answer, so a reload will lose it" };
 
 export function conversation({ video_id }, turns, player, { onanswer, onexplain }, signal) {
   const log = h("div.log", { role: "log" }), send = h("button.primary.square");
@@ -40,8 +42,7 @@ export function conversation({ video_id }, turns, player, { onanswer, onexplain 
 
   function showAll() {
     const starters = STARTERS.map((question) => button("", question, () => begin(question)));
-    const invitation = h("p", {}, "About what is seen, said or written. The answer comes with the moments that it rests on.");
-    fill(log, turns.length ? turns.map(row) : empty("chat", "Ask this video", invitation, starters));
+    fill(log, turns.length ? turns.map(row) : empty("chat", "Ask this video", h("p", {}, INVITATION), starters));
     showControls();
     requestAnimationFrame(toTheEnd);
   }
@@ -90,7 +91,7 @@ export function conversation({ video_id }, turns, player, { onanswer, onexplain 
       await keepTurn(turn);
       const json = { video: video_id, question: turn.question, history };
       turn.result = await follow("api/ask", { json, signal: until, onprogress: progress.showStage, ontoken });
-      await keepTurn(turn).catch(({ message }) => log.append(failure({ message: `A reload will lose this: ${message}` })));
+      await keepTurn(turn).catch(() => log.append(failure(NOT_KEPT)));
       showResult(turn, reply);
       onanswer(turn.result);
     } catch (error) {
@@ -130,8 +131,8 @@ export function conversation({ video_id }, turns, player, { onanswer, onexplain 
   input.onchange = keepDraft;
   addEventListener("beforeunload", keepDraft, { signal });
   showAll();
-  const header = h("header", {}, h("h2", {}, "Conversation"), clear);
-  return h("section.panel.conversation", { "aria-label": "Conversation" }, header, log, h("form", { onsubmit }, input, send));
+  const header = h("header", {}, h("h2", {}, "Conversation"), clear), form = h("form", { onsubmit }, input, send);
+  return h("section.panel.conversation", { "aria-label": "Conversation" }, header, log, form);
 }
 
 /** As `Result.turn` in the SDK. */

@@ -7,7 +7,9 @@ const GROUP = 50; // rows that the browser lays out together, and only when they
 const STEPS = { ArrowUp: -1, ArrowDown: 1, PageUp: -10, PageDown: 10, Home: -Infinity, End: Infinity };
 
 export function spanList(spans, describe, player, signal) {
-  const rows = spans.map((span) => h("button.span", { tabIndex: -1 }, h("time", {}, clock(span.start_s)), describe(span)));
+  const rows = spans.map((span) =>
+    h("button.span", { tabIndex: -1 }, h("time", {}, clock(span.start_s)), describe(span)),
+  );
   const list = h("div.spans");
   for (let first = 0; first < rows.length; first += GROUP) list.append(h("div", {}, rows.slice(first, first + GROUP)));
   let current, stop = rows[0];
@@ -26,7 +28,8 @@ export function spanList(spans, describe, player, signal) {
   function scrollTo(row) {
     row.parentNode.style.contentVisibility = "visible"; // or its guessed height could stop the scroll short
     const own = row.getBoundingClientRect(), frame = list.getBoundingClientRect();
-    if (own.top < frame.top || own.bottom > frame.bottom - frame.height / 4) list.scrollTop += own.top - frame.top - frame.height / 4;
+    const margin = frame.height / 4;
+    if (own.top < frame.top || own.bottom > frame.bottom - margin) list.scrollTop += own.top - frame.top - margin;
   }
 
   stopAt(stop);

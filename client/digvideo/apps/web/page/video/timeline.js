@@ -2,6 +2,7 @@
 
 import { read, request } from "../kit/api.js";
 import { fill, h, words } from "../kit/dom.js";
+import { onlyTheLatest } from "../kit/latest.js";
 import { SERVER_IS_SLOW, load } from "../kit/states.js";
 
 // The page's only markup from a string. It is made of numbers alone.
@@ -10,12 +11,12 @@ const policy = globalThis.trustedTypes?.createPolicy("timeline", RULES) ?? RULES
 
 export function timeline({ duration_s }, player, signal) {
   const title = h("h2"), question = words("small"), place = h("div.body"), playhead = h("div.playhead");
-  const element = h("section.panel.looked", { hidden: true, "aria-label": "Timeline" }, h("header", {}, title, question), place);
-  let replacing = new AbortController(), hasResult = false;
+  const header = h("header", {}, title, question), nextSignal = onlyTheLatest(signal);
+  const element = h("section.panel.looked", { hidden: true, "aria-label": "Timeline" }, header, place);
+  let hasResult = false;
 
   function draw(heading, subject) {
-    replacing.abort();
-    const until = AbortSignal.any([signal, (replacing = new AbortController()).signal]);
+    const until = nextSignal();
     title.textContent = heading;
     element.hidden = false;
     return load(place, until, "Drawing", SERVER_IS_SLOW, async () => {

@@ -2,18 +2,17 @@
 
 import { follow } from "../kit/api.js";
 import { fill, h, words } from "../kit/dom.js";
+import { onlyTheLatest } from "../kit/latest.js";
 import { SERVER_IS_SLOW, load } from "../kit/states.js";
 import { isIndexed } from "../library/card.js";
 import { spanList } from "./spans.js";
 
 /** Its `show` takes the video, and again whenever that has new tracks. */
 export function tracks(player, signal) {
-  const chapters = h("div.body"), transcript = h("div.body");
-  let replacing = new AbortController();
+  const chapters = h("div.body"), transcript = h("div.body"), nextSignal = onlyTheLatest(signal);
 
   function show(video) {
-    replacing.abort();
-    const until = AbortSignal.any([signal, (replacing = new AbortController()).signal]);
+    const until = nextSignal();
     const get = (route, init) => follow(`api/videos/${video.video_id}/${route}`, init);
     for (const place of [chapters, transcript]) fill(place, note("Shown once the video is indexed."));
     if (video.indexed.includes("speech")) {
