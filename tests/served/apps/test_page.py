@@ -198,10 +198,12 @@ def test_a_conversation_streams_cites_and_outlasts_a_reload(page, talk):
             page.keyboard.press("Enter")
         return sent.value.post_data_json
 
-    def at_one_frame(route):  # of the usual eight, which take seconds each
-        route.continue_(post_data=route.request.post_data_json | {"settings": {"frames": 1}})
+    def cheaply(route):  # each frame that the LMM sees takes seconds
+        route.continue_(
+            post_data=route.request.post_data_json | {"settings": {"frames": 1, "reward": "clip"}}
+        )
 
-    page.route("**/api/ask", at_one_frame)
+    page.route("**/api/ask", cheaply)
     page.goto(f"/#/video/{talk.video_id}")
     expect(page.locator("svg .scene")).to_have_count(len(talk.scenes))
     ask(first := "When do they say to wind the clock?")
