@@ -286,6 +286,8 @@ def test_the_rest_routes_give_what_the_sdk_does(http, client, demo, answer):
     assert http.post("/api/select", json=asked).json()["frames_s"] == answer.frames_s
     assert http.post("/api/classify", json={"question": SAUCER}).json() == {"query_type": answer.query_type}
     assert http.post("/api/report", json=steps[-1]["result"]).text == client.report(result)
+    found = http.post("/api/search", json={"query": "a cat", "videos": [demo.video_id], "limit": 1})
+    assert found.json() == client.search("a cat", demo, limit=1).model_dump()
 
     (frame,) = client.frames(demo, [82], max_pixels=5000)
     assert http.get(f"{video}/frame", params={"time_s": 82, "max_pixels": 5000}).content == frame.jpeg
