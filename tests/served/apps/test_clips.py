@@ -20,6 +20,8 @@ PLAYER = """async (video) => {
   const { attach } = await import("/playback.js");
   const element = (window.element = document.body.appendChild(document.createElement("video")));
   const request = async (path, init) => {
+    const start_s = new URL(path, location).searchParams.get("start_s");
+    window.ahead_s = Math.max(window.ahead_s ?? 0, start_s - element.currentTime);
     const response = await fetch(path, init);
     if (!response.ok) throw new Error((await response.json()).error.message);
     return response;
@@ -106,9 +108,6 @@ def test_a_browser_plays_and_seeks_files_that_it_cannot_open(server, client, vid
             page.wait_for_timeout(50)
         assert shown == number
 
-    def buffered_s():
-        return page.evaluate("[element.buffered.start(0), element.buffered.end(element.buffered.length - 1)]")
-
     def seek(number):
         page.evaluate(f"element.currentTime = {round(float(number / FPS), 6)}")
         shows(number)
@@ -129,12 +128,9 @@ def test_a_browser_plays_and_seeks_files_that_it_cannot_open(server, client, vid
         for number in (*range(700, 704), 598, 1500, 20, 5):  # buffered; just before that; far; near the start
             seek(number)
         page.evaluate("element.playbackRate = 16; element.play()")
-        page.wait_for_function("element.currentTime > 42 && (element.pause(), true)")
-        start_s, end_s = buffered_s()
-        assert (start_s > 5, end_s < page.evaluate("element.currentTime") + 13) == (True, True)
-        page.evaluate("element.play()")
         page.wait_for_function("element.ended")
         shows(1797)
+        assert page.evaluate("element.buffered.start(0) > 10 && ahead_s <= 10")
         assert page.evaluate("element.webkitAudioDecodedByteCount > 0 && !window.failure")
 
         page.evaluate(PLAYER, hevc.model_dump())
