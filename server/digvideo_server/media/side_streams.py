@@ -148,9 +148,8 @@ def _packets(
             continue
         needed = np.flatnonzero(times_s <= until_s + LEAP_S).max(initial=-1) + 1
         feed, seen, shift_s = _entered(part, times_s, since)
-        last_s = (
-            math.inf if seen else -math.inf
-        )  # beside few frames a second, sound runs far ahead with no leap
+        # Beside few frames a second, sound is stored far ahead. So only a leap of its own casts doubt on it.
+        last_s = math.inf if seen else -math.inf
         with closing(feed), suppress(av.FFmpegError):
             if not (wanted := streams_of(feed)[number : number + 1]):
                 continue

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Query, Response
-from starlette.types import Receive, Scope, Send
+from fastapi.responses import StreamingResponse
 
 from digvideo.apps.web.backend import Sdk
 from digvideo.apps.web.schemas import Timed
@@ -27,38 +27,27 @@ class Place(Timed):
     join: str | None = None
 
 
-class _Download(Response):
-    """Starlette's own stream would wait for a hang-up, which the exchange does already."""
-
-    def __init__(self, first: bytes, rest: AsyncGenerator[bytes], name: str) -> None:
-        self._first, self._rest, self.status_code, self.background = first, rest, 200, None
-        self.init_headers(
-            {"content-type": "video/mp4", "content-disposition": f'attachment; filename="{name}"'}
-        )
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async with aclosing(self._rest):
-            await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
-            await send({"type": "http.response.body", "body": self._first, "more_body": True})
-            async for part in self._rest:
-                await send({"type": "http.response.body", "body": part, "more_body": True})
-        await send({"type": "http.response.body"})
-
-
 @routes.get("/clip", **_MP4)
 async def clip(video_id: str, given: Annotated[Span, Query()], sdk: Sdk) -> Response:
     """A span of the video as an MP4 file, which is sent as it is made."""
     content = file_of(sdk.pieces(video_id, **dict(given)))
     first = await anext(content)  # so that an early failure still gets its status code
-    return _Download(first, content, f"clip-{given.start_s:g}-{given.end_s:g}.mp4")
+
+    async def whole() -> AsyncGenerator[bytes]:
+        yield first
+        async for part in content:
+            yield part
+
+    saved = f'attachment; filename="clip-{given.start_s:g}-{given.end_s:g}.mp4"'
+    return StreamingResponse(whole(), headers={"content-disposition": saved}, media_type="video/mp4")
 
 
 @routes.get("/pieces", **_MP4)
 async def pieces(video_id: str, given: Annotated[Place, Query()], sdk: Sdk) -> Response:
     """A few seconds as a fragmented MP4, to play. The header `digvideo-next` has the next one's query."""
     join = None if given.join is None else Join.checked(given.join)
-    async with aclosing(sdk.pieces(video_id, given.start_s, join=join, timeout_s=given.timeout_s)) as all_:
-        piece = await anext(all_)
+    async with aclosing(sdk.pieces(video_id, given.start_s, join=join, timeout_s=given.timeout_s)) as made:
+        piece = await anext(made)
     headers = {"content-type": media_type_of(piece)}
     if piece.join:
         headers["digvideo-next"] = urlencode({"start_s": piece.end_s, "join": piece.join.model_dump_json()})
