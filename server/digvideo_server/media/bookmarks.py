@@ -9,21 +9,21 @@ from typing import NamedTuple
 from digvideo_server.core.files import stamp_of
 from digvideo_server.media.passes import Pass
 
-_MOST, _KEPT_S = 4, 600
+_MOST = 4
 
 
 class _Bookmark(NamedTuple):
     key: Hashable
     version: str | None  # of the file
-    left_at: float
+    stale_at: float
     decoding: Pass
 
 
 _kept: list[_Bookmark] = []
 
 
-def leave(key: Hashable, decoding: Pass) -> None:
-    _kept.append(_Bookmark(key, _version(decoding.feed.part.path), time.monotonic(), decoding))
+def leave(key: Hashable, decoding: Pass, kept_s: float) -> None:
+    _kept.append(_Bookmark(key, _version(decoding.feed.part.path), time.monotonic() + kept_s, decoding))
     if len(_kept) > _MOST:
         _kept.pop(0).decoding.feed.close()
 
@@ -42,7 +42,7 @@ def drop_stale() -> None:
     """An open file keeps its space on the disk even after it is deleted."""
     for mark in _kept.copy():
         feed = mark.decoding.feed
-        if time.monotonic() - mark.left_at > _KEPT_S or _version(feed.part.path) != mark.version:
+        if time.monotonic() > mark.stale_at or _version(feed.part.path) != mark.version:
             _kept.remove(mark)
             feed.close()
 

@@ -17,6 +17,7 @@ from digvideo_server.media.runs import Run
 from digvideo_server.media.seeking import seek
 
 _PIECE_THREADS = min(CORES, 4)
+_PIECE_KEPT_S = 30  # every seek leaves a decoder behind, and one of 4K holds hundreds of megabytes
 
 
 class Decoder(NamedTuple):
@@ -63,7 +64,9 @@ def read_once[T](path: Path, runs: Sequence[Run], convert: Callable[[Shown], T])
     """For a piece: `convert` gets each frame just once and in order, and only the last GOP is kept open."""
     # Without timestamps a frame is known by its decoder's delay, to which threads would add.
     threads = _PIECE_THREADS if all(run.has_pts for run in runs) else 1
-    reading = _Reading(path, threads=threads, done_with={run.long_gop for run in runs[:-1]})
+    reading = _Reading(
+        path, threads=threads, kept_s=_PIECE_KEPT_S, done_with={run.long_gop for run in runs[:-1]}
+    )
     return reading.through([replace(run, from_earlier=None) for run in runs], convert)
 
 
@@ -75,6 +78,7 @@ class _Reading:
     gpu: int | None = None
     rough: bool = False
     threads: int = 1
+    kept_s: float = 600  # a decoder that is part-way through a long GOP
     done_with: Container[int | None] = ()  # long GOPs in which nobody will go on
     feed: Feed | None = None
 
@@ -107,7 +111,7 @@ class _Reading:
             if decoded.damaged_s and run.from_earlier:
                 decoded = take(decoding := self._start(run.from_earlier))
         if run.long_gop is not None and run.long_gop not in self.done_with:
-            bookmarks.leave(key, decoding)
+            bookmarks.leave(key, decoding, self.kept_s)
             self.feed = None
         return decoded
 
