@@ -61,11 +61,14 @@ def encode_sound(
     frame.sample_rate, frame.pts = codec.rate, 0
     made = chain(codec.encode(frame), codec.encode())
     packets = [bytes(one) for one in made if 0 <= (one.pts or 0) // _PACKET - _SPARE_PACKETS < stop - first]
+    lengths = [_PACKET] * len(packets)
+    if lengths and end_s == timeline.duration_s:  # or a browser would take the video to be that much longer
+        lengths[-1] = max(math.floor(end_s * codec.rate) - (stop - 1) * _PACKET, 1)
     sound = Sound(
         setup=codec.extradata or b"",
         rate=codec.rate,
         start=first * _PACKET,
-        lengths=[_PACKET] * len(packets),
+        lengths=lengths,
         sizes=list(map(len, packets)),
         content=b"".join(packets),
         channels=codec.channels,

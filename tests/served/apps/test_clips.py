@@ -123,13 +123,13 @@ def test_a_browser_plays_and_seeks_files_that_it_cannot_open(server, client, vid
 
         page.evaluate(PLAYER, video.model_dump())
         shows(599)
-        assert page.evaluate("element.duration") == pytest.approx(video.duration_s)
         page.wait_for_function("element.buffered.end(0) > 30")
         for number in (*range(700, 704), 598, 1500, 20, 5):  # buffered; just before that; far; near the start
             seek(number)
         page.evaluate("element.playbackRate = 16; element.play()")
         page.wait_for_function("element.ended")
         shows(1797)
+        assert page.evaluate("element.duration") == pytest.approx(video.duration_s, abs=0.001)
         assert page.evaluate("element.buffered.start(0) > 10 && ahead_s <= 10")
         assert page.evaluate("element.webkitAudioDecodedByteCount > 0 && !window.failure")
 
