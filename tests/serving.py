@@ -65,6 +65,13 @@ def wait_until(condition, limit_s=120):
     return found
 
 
+def shared_memory_of(processes):
+    """There always is some."""
+    regions = {Path(m.path) for p in processes for m in p.memory_maps() if m.path.startswith("/dev/shm/")}
+    assert regions
+    return regions
+
+
 @contextmanager
 def doomed_server(**options):
     """Gives its address, and a function that does `kill -9` to Triton and all of its processes."""

@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 from digvideo import Client, ServerUnavailable
-from serving import DIGVIDEO, SAUCER, WITHOUT_MODELS, wait_until
+from serving import DIGVIDEO, SAUCER, WITHOUT_MODELS, shared_memory_of, wait_until
 
 
 @pytest.fixture
@@ -219,7 +219,7 @@ def test_nothing_outlives_a_kill_of_serve_or_of_its_launcher(start, free_port, m
             return process.status() == psutil.STATUS_ZOMBIE
         return True
 
-    shared_memory, port = set(Path("/dev/shm").iterdir()), free_port()
+    port = free_port()
     ports = f"--grpc-port={port}", f"--http-port={free_port()}", f"--metrics-port={free_port()}"
     process = start("serve", *ports, program=WITHOUT_MODELS)
     assert any(line.startswith("Ready") for line in process.stderr)
@@ -236,11 +236,12 @@ def test_nothing_outlives_a_kill_of_serve_or_of_its_launcher(start, free_port, m
         stuck = threads.submit(list, client.frames(video, [0]))
         wait_until(lambda: any(folder.glob("tickets/*")))
         model.suspend()
+        shared_memory = shared_memory_of(family)
         for victim in victims:
             {"serve": process, "launcher": launcher}[victim].kill()
         wait_until(lambda: all(map(gone, family)) and not folder.exists(), limit_s=15)
         assert isinstance(stuck.exception(), ServerUnavailable)
-    wait_until(lambda: set(Path("/dev/shm").iterdir()) <= shared_memory, limit_s=5)
+    wait_until(lambda: not any(map(Path.exists, shared_memory)), limit_s=5)
     if victims == ["launcher"]:
         assert process.communicate()[1].endswith("digvideo: the server's launcher was killed by signal 9\n")
         assert process.returncode == 1

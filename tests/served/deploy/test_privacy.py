@@ -13,7 +13,7 @@ from playwright.sync_api import sync_playwright
 from digvideo import Client, local_server
 from digvideo.apps.cli import connect
 from programs import need
-from serving import get
+from serving import get, shared_memory_of
 
 KEY = "fedcba9876543210"
 GENERATE = "/v2/models/videos/generate"
@@ -89,10 +89,14 @@ def test_private_servers_keep_their_sockets_memory_store_and_logs_to_their_owner
         ):
             client.upload(make_video(("brick", 1)))
             family = [launcher := psutil.Process(server.process.pid), *launcher.children(recursive=True)]
-            regions = {m.path for p in family for m in p.memory_maps() if m.path.startswith("/dev/shm/")}
             folder = Path(server.address.removeprefix("unix:")).parent
-            paths = [*regions, folder, server.log, server.log.parent, *tmp_path.glob("store/**")]
-            assert regions
+            paths = [
+                *shared_memory_of(family),
+                folder,
+                server.log,
+                server.log.parent,
+                *tmp_path.glob("store/**"),
+            ]
             assert list(filter(is_open_to_others, paths)) == []
             assert [c for p in family for c in p.net_connections() if c.status == psutil.CONN_LISTEN] == []
     finally:
