@@ -10,7 +10,14 @@ import pytest
 from digvideo import ServerError
 from digvideo_server.indexing import job, scenes
 from digvideo_server.indexing.track import load_or_make
+from digvideo_server.media.workers import Pool
 from digvideo_server.pipeline.methods import recipe_for
+
+
+@pytest.fixture(autouse=True)
+def _own_decoders(monkeypatch):
+    """A pool belongs to the first event loop that waits for it."""
+    monkeypatch.setattr("digvideo_server.media.file.INDEXING", Pool(background=True))
 
 
 def make(method, video, folder, models, report=lambda *_: None, **fields):
