@@ -141,7 +141,7 @@ def test_a_quick_question_overtakes_a_slow_one_and_an_indexing_job(server, clien
     with ThreadPoolExecutor() as threads, Client(server.address) as other, slow_question(client, fresh):
         indexing = threads.submit(other.add, fresh, method="paper")
         wait_until(lambda: metric("digvideo_queue_depth", queue="videos"))
-        assert cores_in_use(server) > 0.5
+        wait_until(lambda: cores_in_use(server) > 0.5, limit_s=20)
         assert client.ask(demo, SAUCER, **QUICK).answer
         assert metric("digvideo_queue_depth") == 2
     assert "closed" in str(indexing.exception())
