@@ -133,7 +133,7 @@ def test_the_models_stop_when_a_request_is_given_up(server, client, fresh, metri
 def fresh(client, tmp_path_factory, photos):
     """A video that has no index, and whose frames the LMM has not seen."""
     path = tmp_path_factory.mktemp("fresh") / "fresh.mp4"
-    photos.write_video(path, [("astronaut", 45), ("rocket", 45)], fps=2)
+    photos.write_video(path, [("astronaut", 45), ("rocket", 45)])
     return client.upload(path)
 
 
@@ -141,7 +141,7 @@ def test_a_quick_question_overtakes_a_slow_one_and_an_indexing_job(server, clien
     with ThreadPoolExecutor() as threads, Client(server.address) as other, slow_question(client, fresh):
         indexing = threads.submit(other.add, fresh, method="paper")
         wait_until(lambda: metric("digvideo_queue_depth", queue="videos"))
-        wait_until(lambda: cores_in_use(server) > 0.5, limit_s=20)
+        assert cores_in_use(server) > 0.5
         assert client.ask(demo, SAUCER, **QUICK).answer
         assert metric("digvideo_queue_depth") == 2
     assert "closed" in str(indexing.exception())
