@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from digvideo.apps.web.errors import Refusal
-from digvideo.apps.web.events import event
+from digvideo.apps.web.events import EVENT_STREAM, event
 from digvideo.wire.errors import ServerUnavailable
 from digvideo.wire.limits import MAX_SUBTITLE_BYTES
 from digvideo.wire.names import SHUTTING_DOWN
@@ -23,7 +23,7 @@ class Exchange:
         self._scope, self._receive, self._send = scope, receive, send
         self._inbox = asyncio.Queue[Message](1)
         self._declared_bytes, self._received_bytes = declared_bytes(Headers(scope=scope)), 0
-        self._started = self._finished = self._has_all = False
+        self._started = self._finished = self._has_all = self._is_events = False
         self.limit_bytes, self.status = MAX_JSON_BYTES, 500
 
     def start(self, app: ASGIApp) -> asyncio.Future[None]:
@@ -44,7 +44,7 @@ class Exchange:
     async def refuse(self, refusal: Refusal) -> None:
         if not self._started:
             await refusal.response()(self._scope, self._receive, self._send)
-        elif not self._finished:  # only a stream of events is sent in pieces
+        elif self._is_events and not self._finished:  # a clip breaks off, so nobody takes it for whole
             await self._send({"type": "http.response.body", "body": event(refusal.failure)})
         self.status = refusal.status_code
 
@@ -70,6 +70,7 @@ class Exchange:
     async def _give(self, message: Message) -> None:
         if message["type"] == "http.response.start":
             self._started, self.status = True, message["status"]
+            self._is_events = Headers(raw=message["headers"]).get("content-type") == EVENT_STREAM
             message["headers"] = [*message["headers"], (b"x-content-type-options", b"nosniff")]
         else:
             self._finished = not message.get("more_body")

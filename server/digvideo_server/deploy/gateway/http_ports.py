@@ -84,7 +84,7 @@ def _api(relay: Endpoint, policy: Policy) -> list[Route]:
 @asynccontextmanager
 async def _relay(triton: Path) -> AsyncIterator[Endpoint]:
     async with aiohttp.ClientSession(
-        connector=aiohttp.UnixConnector(str(triton), limit=0),
+        connector=aiohttp.UnixConnector(str(triton), limit=0, force_close=True),  # idle ones delay its exit
         timeout=aiohttp.ClientTimeout(total=None),
         auto_decompress=False,
         skip_auto_headers=["Accept-Encoding", "Content-Type"],
