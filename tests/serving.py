@@ -1,5 +1,7 @@
 """Helpers for tests that call, watch or harm a server."""
 
+import re
+import subprocess
 import sys
 import time
 import urllib.request
@@ -89,3 +91,15 @@ def doomed_server(**options):
     except digvideo.ServerUnavailable:
         if not stopped:  # then it is the test's own failure, and not the launcher's report
             raise
+
+
+@contextmanager
+def web_for(server, *options):
+    command = [DIGVIDEO, "web", f"--server={server.address}", "--web-port=0", *options]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield process, re.search(r"http://[\d.:]+", process.stderr.readline())[0]
+        finally:
+            process.terminate()
+            log = process.stderr.read()
+    assert (process.returncode, log) == (0, "")

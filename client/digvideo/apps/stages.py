@@ -13,6 +13,7 @@ STAGES = {
     "lines": "Embedding lines",
     "search": "Filling the search index",
     "chapters": "Naming chapters",
+    "clip": "Cutting the clip",
     "reward": "Scoring scenes",
     "answer": "Answering",
 }

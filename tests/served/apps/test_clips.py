@@ -7,14 +7,12 @@ from importlib.resources import files
 
 import httpx2
 import pytest
-from playwright.sync_api import sync_playwright
-from test_web import web_for
 
+from chromium import chromium
 from counted import FPS, frames_of, number_in, write_counted
 from digvideo import Client, InvalidRequest
 from digvideo.wire.clock import clock, read_clock
-from programs import need
-from serving import DIGVIDEO
+from serving import DIGVIDEO, web_for
 
 PLAYER = """async (video) => {
   const { attach } = await import("/playback.js");
@@ -113,9 +111,8 @@ def test_a_browser_plays_and_seeks_files_that_it_cannot_open(server, client, vid
         shows(number)
 
     hevc = client.upload(write_counted(server.media_dir / "counted.ts", 21, "libx265", sound=None))
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking"]
-        page = playwright.chromium.launch(executable_path=need("chromium"), args=quiet).new_page()
+    with chromium() as browser:
+        page = browser.new_page()
         page.route("**/player", lambda route: route.fulfill(body="<body>", content_type="text/html"))
         script = files("digvideo") / "apps/web/page/playback.js"
         page.route("**/playback.js", lambda route: route.fulfill(path=script))

@@ -9,10 +9,10 @@ import av
 import httpx2
 import pytest
 from playwright.sync_api import expect
-from test_web import web_for
 
 from chromium import MARKUP, chromium
 from origins import serving_site
+from serving import web_for
 
 NAME = '<img src=x onerror="alert(1)"> &amp; #1?.mp4'
 # Mostly in a script that the reader cannot use, so that the chapters take no model's time.

@@ -4,8 +4,6 @@ import base64
 import json
 import re
 import socket
-import subprocess
-from contextlib import contextmanager
 from pathlib import Path
 
 import httpx2
@@ -15,23 +13,11 @@ from openai.types.chat import ChatCompletion
 
 from digvideo import Client, Result
 from origins import SECRET, serving_site
-from serving import DIGVIDEO, wait_until
+from serving import wait_until, web_for
 
 SAUCER = "What colour is the saucer at 1:22?"
 QUICK = {"frames": 1, "use": "pictures"}
 SLOW = {"method": "uniform", "frames": 60}  # many seconds of work
-
-
-@contextmanager
-def web_for(server, *options):
-    command = [DIGVIDEO, "web", f"--server={server.address}", "--web-port=0", *options]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            yield process, re.search(r"http://[\d.:]+", process.stderr.readline())[0]
-        finally:
-            process.terminate()
-            log = process.stderr.read()
-    assert (process.returncode, log) == (0, "")
 
 
 def openai_at(url):

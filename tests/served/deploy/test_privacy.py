@@ -8,11 +8,10 @@ from urllib.error import HTTPError
 
 import psutil
 import pytest
-from playwright.sync_api import sync_playwright
 
+from chromium import chromium
 from digvideo import Client, local_server
 from digvideo.apps.cli import connect
-from programs import need
 from serving import get, shared_memory_of
 
 KEY = "fedcba9876543210"
@@ -52,8 +51,8 @@ def test_our_own_origin_and_names_are_obeyed(server):
 
 def test_a_page_in_a_real_browser_cannot_remove_a_video(server, client, demo):
     post = "([url, body]) => fetch(url, {method: 'POST', mode: 'no-cors', body}).then(() => 'sent')"
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=need("chromium")).new_page()
+    with chromium() as browser:
+        page = browser.new_page()
         page.goto(f"http://localhost:{server.metrics_port}/metrics")  # any page on another origin will do
         assert (
             page.evaluate(post, [f"http://127.0.0.1:{server.http_port}{GENERATE}", removal(demo)]) == "sent"

@@ -13,6 +13,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from digvideo.apps.stages import STAGES
 from digvideo.sdk.results import Result
 from digvideo.wire.clock import clock
 from digvideo.wire.replies import (
@@ -29,22 +30,6 @@ from digvideo.wire.replies import (
     Video,
 )
 
-_STAGES = {
-    "read": "Reading the file",
-    "download": "Downloading",
-    "upload": "Uploading",
-    "scenes": "Finding scenes",
-    "flashes": "Checking flashes",
-    "r-frames": "Embedding r-frames",
-    "language": "Finding the language",
-    "speech": "Listening",
-    "text": "Reading the screen",
-    "lines": "Embedding lines",
-    "search": "Filling the search index",
-    "chapters": "Naming chapters",
-    "reward": "Scoring scenes",
-    "answer": "Answering",
-}
 _LOG_EVERY_S = 10
 _HIT_LETTERS = 240
 
@@ -58,7 +43,7 @@ class ProgressBars:
 
     def show(self, step: Progress) -> None:
         if step.stage not in self._tasks:
-            self._tasks[step.stage] = self._bars.add_task(_STAGES.get(step.stage, step.stage))
+            self._tasks[step.stage] = self._bars.add_task(STAGES.get(step.stage, step.stage))
             self._bars.start()
         self._bars.update(self._tasks[step.stage], completed=step.done, total=step.total or None)
 
