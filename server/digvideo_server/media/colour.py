@@ -30,33 +30,49 @@ def to_rgb(frame: av.VideoFrame, width: int, height: int, interpolation: str = "
             return matrices.to_rgb(frame, width, height, interpolation)
         return scaled("rgb48le") / np.float32(65535)
 
-    frame = _deinterlaced(frame) if frame.interlaced_frame else frame
+    # The first field, with the missing lines made up from their neighbours.
+    frame = filtered("estdif", "mode=frame", frame) if frame.interlaced_frame else frame
     is_rare, matrix = matrices.is_rare(frame), matrices.guess(frame)
-    if to_nits := {PQ: _pq_nits, HLG: _hlg_nits}.get(frame.color_trc):
-        light = to_nits(signal()) / _WHITE_NITS
-        wide = frame.color_primaries != ColorPrimaries.BT709
-        rgb = 255 * _roll_off((light @ _BT2020_TO_BT709.T).clip(min=0) if wide else light) ** (1 / 2.2)
+    if is_hdr(frame):
+        rgb = 255 * tone_mapped(signal(), frame.color_trc, frame.color_primaries)
     elif is_rare:
         rgb = 255 * signal()
-    elif frame.format.has_palette or any(part.is_alpha for part in frame.format.components):
+    elif may_be_transparent(frame):
         rgba = scaled("rgba")
         rgb = rgba[..., :3] * (rgba[..., 3:] / np.float32(255))  # over black
     else:
         # At an odd width FFmpeg is twice as fast in planes, and no pixel differs by more than 1.
         rows = scaled("gbrp" if width % 2 else "rgb24")
         return np.ascontiguousarray(rows, np.uint8)  # Pillow is slow to copy padded rows
-    return np.rint(rgb).astype(np.uint8)
+    return cast(Pixels, np.rint(rgb).astype(np.uint8))
 
 
-def _deinterlaced(frame: av.VideoFrame) -> av.VideoFrame:
-    """The first field, with the missing lines made up from their neighbours."""
-    graph = Graph()
-    source = graph.add_buffer(
-        width=frame.width, height=frame.height, format=frame.format, time_base=Fraction(1)
-    )
-    graph.link_nodes(source, graph.add("estdif", "mode=frame"), graph.add("buffersink")).configure()
-    graph.vpush(frame)
-    graph.vpush(None)
+def is_hdr(frame: av.VideoFrame) -> bool:
+    return frame.color_trc in (PQ, HLG)
+
+
+def may_be_transparent(frame: av.VideoFrame) -> bool:
+    return frame.format.has_palette or any(part.is_alpha for part in frame.format.components)
+
+
+def tone_mapped(signal: Floats, transfer: int, primaries: int) -> Floats:
+    """HDR's R', G' and B' as sRGB's, all from 0 to 1."""
+    light = (_pq_nits if transfer == PQ else _hlg_nits)(signal) / _WHITE_NITS
+    wide = primaries != ColorPrimaries.BT709
+    return _roll_off((light @ _BT2020_TO_BT709.T).clip(min=0) if wide else light) ** (1 / 2.2)
+
+
+def filtered(name: str, options: str, *inputs: av.VideoFrame) -> av.VideoFrame:
+    """The first frame that one of FFmpeg's filters gives."""
+    graph, sources = Graph(), []
+    step = graph.add(name, options)
+    for number, frame in enumerate(inputs):
+        sources.append(graph.add_buffer(None, frame.width, frame.height, frame.format, time_base=Fraction(1)))
+        sources[-1].link_to(step, 0, number)
+    graph.link_nodes(step, graph.add("buffersink")).configure()
+    for source, frame in zip(sources, inputs, strict=True):
+        source.push(frame)
+        source.push(None)
     return graph.vpull()
 
 

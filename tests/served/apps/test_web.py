@@ -4,8 +4,6 @@ import base64
 import json
 import re
 import socket
-import subprocess
-from contextlib import contextmanager
 from pathlib import Path
 
 import httpx2
@@ -15,23 +13,11 @@ from openai.types.chat import ChatCompletion
 
 from digvideo import Client, Result
 from origins import SECRET, serving_site
-from serving import DIGVIDEO, wait_until
+from serving import wait_until, web_for
 
 SAUCER = "What colour is the saucer at 1:22?"
 QUICK = {"frames": 1, "use": "pictures"}
 SLOW = {"method": "uniform", "frames": 60}  # many seconds of work
-
-
-@contextmanager
-def web_for(server, *options):
-    command = [DIGVIDEO, "web", f"--server={server.address}", "--web-port=0", *options]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            yield process, re.search(r"http://[\d.:]+", process.stderr.readline())[0]
-        finally:
-            process.terminate()
-            log = process.stderr.read()
-    assert (process.returncode, log) == (0, "")
 
 
 def openai_at(url):
@@ -286,6 +272,8 @@ def test_the_rest_routes_give_what_the_sdk_does(http, client, demo, answer):
     assert http.post("/api/select", json=asked).json()["frames_s"] == answer.frames_s
     assert http.post("/api/classify", json={"question": SAUCER}).json() == {"query_type": answer.query_type}
     assert http.post("/api/report", json=steps[-1]["result"]).text == client.report(result)
+    found = http.post("/api/search", json={"query": "a cat", "videos": [demo.video_id], "limit": 1})
+    assert found.json() == client.search("a cat", demo, limit=1).model_dump()
 
     (frame,) = client.frames(demo, [82], max_pixels=5000)
     assert http.get(f"{video}/frame", params={"time_s": 82, "max_pixels": 5000}).content == frame.jpeg

@@ -133,7 +133,7 @@ def test_the_models_stop_when_a_request_is_given_up(server, client, fresh, metri
 def fresh(client, tmp_path_factory, photos):
     """A video that has no index, and whose frames the LMM has not seen."""
     path = tmp_path_factory.mktemp("fresh") / "fresh.mp4"
-    photos.write_video(path, [("astronaut", 45), ("rocket", 45)], fps=2)
+    photos.write_video(path, [("astronaut", 45), ("rocket", 45)])
     return client.upload(path)
 
 
