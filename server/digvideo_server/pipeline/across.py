@@ -7,18 +7,21 @@ from digvideo.wire.replies import Hit, Hits, Result
 
 NONE_HOLDS_IT = "No video holds the answer."
 _MOST_VIDEOS = 3
-_WORTH_ASKING = 0.1  # the score of a video's best hit
+# The least score of a hit whose video is asked. In a library, some frame is a little like anything.
+_WORTH_ASKING = {"frame": 0.7, "speech": 0.1, "text": 0.1}
 _RIVAL = 0.9  # of the score of the first video that answers: the question may as well mean this one
 
 
 async def answer_across(found: Hits, ask: Callable[[Hit], Awaitable[Result]]) -> Hits:
     answers: dict[Hit, Result] = {}
-    gone = None
-    for hit in _best_of_each_video(found.hits)[:_MOST_VIDEOS]:
-        if hit.score < max([_WORTH_ASKING, *(_RIVAL * other.score for other in answers)]):
+    gone, worthy = None, [hit for hit in found.hits if hit.score >= _WORTH_ASKING[hit.kind]]
+    seen = {hit.video_id for hit in worthy if hit.kind == "frame"}
+    for hit in _best_of_each_video(worthy)[:_MOST_VIDEOS]:
+        if any(hit.score < _RIVAL * other.score for other in answers):
             break
         try:
-            if (result := await ask(hit)).found:
+            result = await ask(hit)
+            if result.found and (hit.video_id in seen or any(cited.text for cited in result.citations)):
                 answers[hit] = result
         except VideoNotFound as error:  # its file has gone, but another may hold the answer
             gone = error

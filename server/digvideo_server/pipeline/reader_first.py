@@ -72,7 +72,7 @@ async def _shows_its_subject(inquiry: Inquiry, recipe: Recipe, sampled: Sampled)
     with timed("answer"):
         pictures = await inquiry.frames.load(chat, np.array([time_s]), None, recipe.answer_pixels)
         p_yes = await chance_of_yes(chat, prompt("is_there", pictures, subject=subject))
-    return presence.is_there(p_yes, similarity)
+    return p_yes >= recipe.least_yes and presence.is_there(p_yes, similarity)
 
 
 async def _from_frames(inquiry: Inquiry, recipe: Recipe, sampled: Sampled, on_token: OnToken) -> Answer:

@@ -132,4 +132,5 @@ class Recipe:
     frames: int
     answer_pixels: int
     answerer: Answerer
+    least_yes: float = 0  # a small LMM's chance of saying that the question's subject is there
     style: Style = field(default_factory=Style)

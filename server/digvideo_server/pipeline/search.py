@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import cast, get_args
 
@@ -33,6 +34,7 @@ from digvideo_server.pipeline.recipe import Inquiry
 _LEAST_WANTED = 10  # so that a lower limit only shortens the list
 _CANDIDATES = 20  # for each hit that is wanted, since many are neighbours
 _RANKED_AT_ONCE = 4
+_LEAST_YES = 2 / 3  # a video that was chosen for its likeness to the question needs more proof than that
 
 
 class Search:
@@ -122,7 +124,9 @@ class Search:
                 worded=worded,
                 classify_s=0,
             )
-            recipe = recipe_for(settings, self._models.profile, query_type, worded)
+            recipe = replace(
+                recipe_for(settings, self._models.profile, query_type, worded), least_yes=_LEAST_YES
+            )
             return cast(
                 Result, await ground(Inquiry(query, video, self._models, report), recipe, lambda _: None)
             )
