@@ -120,8 +120,13 @@ def distinct(found: Sequence[tuple[Hit, Floats]], limit: int) -> list[Hit]:
             if _gap_s(best, other) < _NEIGHBOUR_S:
                 scores[n] = 0
             elif other.kind == best.kind and others @ vector > _LOOK_ALIKE:
-                scores[n] = min(scores[n], other.score / (2 - other.score))
+                scores[n] = min(scores[n], halved(other.score))
     return kept
+
+
+def halved(score: float) -> float:
+    """With half of its odds."""
+    return score / (2 - score)
 
 
 def _grown(matches: Sequence[Match]) -> list[Match]:

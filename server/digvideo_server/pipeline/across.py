@@ -4,12 +4,12 @@ from collections.abc import Awaitable, Callable
 
 from digvideo.wire.errors import VideoNotFound
 from digvideo.wire.replies import Hit, Hits, Result
+from digvideo_server.method.hits import halved
 
 NONE_HOLDS_IT = "No video holds the answer."
 _MOST_VIDEOS = 3
 # The least score of a hit whose video is asked. In a library, some frame is a little like anything.
 _WORTH_ASKING = {"frame": 0.7, "speech": 0.1, "text": 0.1}
-_RIVAL = 0.9  # of the score of the first video that answers: the question may as well mean this one
 
 
 async def answer_across(found: Hits, ask: Callable[[Hit], Awaitable[Result]]) -> Hits:
@@ -17,8 +17,8 @@ async def answer_across(found: Hits, ask: Callable[[Hit], Awaitable[Result]]) ->
     gone, worthy = None, [hit for hit in found.hits if hit.score >= _WORTH_ASKING[hit.kind]]
     seen = {hit.video_id for hit in worthy if hit.kind == "frame"}
     for hit in _best_of_each_video(worthy)[:_MOST_VIDEOS]:
-        if any(hit.score < _RIVAL * other.score for other in answers):
-            break
+        if any(hit.score < halved(other.score) for other in answers):
+            break  # or else the question may as well mean this video
         try:
             result = await ask(hit)
             if result.found and (hit.video_id in seen or any(cited.text for cited in result.citations)):

@@ -26,7 +26,7 @@ def answered(kind="frame", **videos):
 
 
 def test_the_first_video_that_holds_the_answer_gives_it():
-    assert answered(a=(0.9, None), b=(0.8, "Red."), c=(0.7, "Blue.")) == ("Red.", ["b"], "ab")
+    assert answered(a=(0.995, None), b=(0.99, "Red."), c=(0.96, "Blue.")) == ("Red.", ["b"], "ab")
 
 
 def test_videos_that_match_equally_well_each_have_their_say():
