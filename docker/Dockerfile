@@ -1,7 +1,6 @@
 # The a100 profile. Build from the repository's root: docker build -f docker/Dockerfile .
-# 26.01 holds vLLM 0.13.0, which the tests run and triton/vllm/ is written against. A later image has a
-# backend that no test has run: r26.01's does not import under vLLM 0.31.
-ARG NGC=26.01
+# 26.11 holds vLLM 0.33.0, which the tests run and triton/vllm/ is written against.
+ARG NGC=26.11
 
 FROM nvcr.io/nvidia/tritonserver:${NGC}-py3 AS full
 FROM nvcr.io/nvidia/tritonserver:${NGC}-vllm-python-py3
@@ -14,16 +13,19 @@ RUN --mount=from=full,target=/full \
     && cp -a --update=none libnvinfer* libnvonnxparser* libcudnn* /usr/lib/x86_64-linux-gnu/ \
     && ldconfig
 
-# The server runs on NGC's own Python, where vLLM lives. The constraints keep the packages that vLLM and
-# Triton were built against. The TensorRT bindings follow the library in the image, which both builds the
-# engine and runs it.
-RUN --mount=target=/source \
-    pip list --format=freeze \
-        | grep -iE '^(numpy|torch|transformers|tokenizers|huggingface.hub|pydantic|vllm)==' > /tmp/keep.txt \
-    && tensorrt=$(readlink -f /usr/lib/x86_64-linux-gnu/libnvinfer.so.10 | sed 's/.*\.so\.//') \
-    && pip install --no-cache-dir --break-system-packages --constraint /tmp/keep.txt \
-        --requirement /source/client/digvideo/sdk/runtime/specs/server.txt "tensorrt-cu13-bindings==${tensorrt}.*" \
-    && rm /tmp/keep.txt
+# The server runs on NGC's own Python, where vLLM lives, so every package that is there keeps its version.
+# OpenCV is left out of the resolution: vLLM's declares NumPy 2, though it works on the NumPy 1 that Triton
+# puts under it. The TensorRT bindings follow the library in the image, which both builds the engine and
+# runs it.
+RUN --mount=target=/source --mount=from=ghcr.io/astral-sh/uv,source=/uv,target=/usr/local/bin/uv \
+    python3 -m pip list --format=freeze > /tmp/keep.txt \
+    && echo opencv-python-headless > /tmp/skip.txt \
+    && tensorrt=$(readlink -e /usr/lib/x86_64-linux-gnu/libnvinfer.so.11) \
+    && uv pip install --no-cache --python /usr/bin/python3 --break-system-packages \
+        --constraints /tmp/keep.txt --excludes /tmp/skip.txt \
+        --requirements /source/client/digvideo/sdk/runtime/specs/server.txt \
+        "tensorrt-cu13-bindings==${tensorrt##*.so.}.*" \
+    && rm /tmp/keep.txt /tmp/skip.txt
 ENV DIGVIDEO_SERVER_PYTHON=/usr/bin/python3
 
 # The command runs on Python 3.15, which stays off PATH.
@@ -40,6 +42,7 @@ RUN ! ldd /opt/tritonserver/backends/tensorrt/libtriton_tensorrt.so \
         /opt/tritonserver/backends/onnxruntime/libtriton_onnxruntime.so \
         /opt/tritonserver/backends/onnxruntime/libonnxruntime_providers_cuda.so \
         | grep 'not found' | grep -v -e libcuda.so -e libtritonserver.so -e libonnxruntime \
+    && /usr/bin/python3 -c "import cv2, vllm, vllm.v1.engine.async_llm" \
     && DIGVIDEO_CACHE_DIR=/tmp/check /opt/digvideo/bin/python -m digvideo.sdk.runtime \
         -c "import digvideo_build.engine, digvideo_server.deploy.gateway.http_ports, digvideo_server.deploy.launcher.supervisor" \
     && /opt/digvideo/bin/python -c "import digvideo.apps.web.serving" \

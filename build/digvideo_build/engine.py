@@ -34,9 +34,7 @@ def build_engine(path: Path) -> None:
 
 def _compile(onnx_path: Path, logger: Any) -> bytes:
     builder = trt.Builder(logger)
-    # Strongly typed: the graph says which layers are FP16. Left to choose, TensorRT may put
-    # attention scores and layer norms there too, where DINOv2's large activations overflow.
-    network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
+    network = builder.create_network()  # TensorRT 11 keeps to the graph's types, so only its FP16 is FP16
     parser = trt.OnnxParser(network, logger)
     if not parser.parse_from_file(str(onnx_path)):
         raise DigvideoError(f"TensorRT cannot read {onnx_path}: {parser.get_error(0).desc()}")

@@ -140,21 +140,16 @@ def _engine_arguments(settings: SettingsFile, name: str, shape: Shape, images: i
         "enable_prefix_caching": True,
         "logprobs_mode": "processed_logprobs",  # a reward needs Yes and No even when neither is likely
         "generation_config": "vllm",  # a model's own sampling defaults would bend the probabilities
-        # With "auto" each request picks its own, and the engine dies of one that differs from the first.
-        "structured_outputs_config": {"backend": "xgrammar"},
     }
     if not (
         weights := weights_for(settings)[name]
     ).in_folder:  # the commit whose tokenizer our prompts are made with
         arguments |= {"revision": weights.revision, "tokenizer_revision": weights.revision}
-    if not lmm.gpus:  # vLLM 0.13's CPU kernel ignores strides, and so mixes the tokens of Qwen3's batch
-        arguments["compilation_config"] = {"custom_ops": ["all", "-rms_norm"]}
     if shape.sees_images:
         arguments["limit_mm_per_prompt"] = {"image": images, "video": 0}
     if shape.token_side:  # or vLLM sets memory aside for a picture of 12 megapixels
         least, most = 64 * 64, 2 * max(settings.frame_pixels, settings.reward_pixels, PAPER_REWARD_PIXELS)
-        size = {"shortest_edge": least, "longest_edge": most}  # vLLM reads this spelling for Qwen3-VL
-        arguments["mm_processor_kwargs"] = {"min_pixels": least, "max_pixels": most, "size": size}
+        arguments["mm_processor_kwargs"] = {"min_pixels": least, "max_pixels": most}
     return arguments
 
 

@@ -2,11 +2,12 @@
 
 from functools import partial
 
-import vllm_backend  # type: ignore[import-not-found]  # NVIDIA's model.py, linked in under this name
+import vllm_backend  # NVIDIA's model.py, linked in under this name
 from vllm.v1.engine import async_llm
 
 from digvideo_server.triton import metrics
 from digvideo_server.triton.vllm.input_checks import CheckedInputs
+from digvideo_server.triton.vllm.request import Request
 from digvideo_server.triton.vllm.step_reports import CacheLog, Pulse
 
 
@@ -18,4 +19,5 @@ class TritonPythonModel(vllm_backend.TritonPythonModel):  # type: ignore[misc]
         reports = [*async_llm.load_stat_logger_plugin_factories(), *ours]
         async_llm.load_stat_logger_plugin_factories = lambda: reports
         async_llm.InputProcessor = CheckedInputs
+        vllm_backend.GenerateRequest = Request
         super().initialize(args)
