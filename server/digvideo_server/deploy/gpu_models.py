@@ -41,6 +41,7 @@ def _place_vllm(name: str, engine: Engine, backend: Path, target: Path) -> None:
         group.kind, group.gpus[:] = _Group.KIND_GPU, engine.gpus
     else:
         group.kind = _Group.KIND_MODEL
+        model.parameters["GPU_DEVICE_IDS"].string_value = ",".join(map(str, engine.gpus))
     model.parameters["REPORT_CUSTOM_METRICS"].string_value = "true"
     version = _rewrite(target / name, model)
     (version / "model.json").write_text(json.dumps(engine.arguments, indent=1))

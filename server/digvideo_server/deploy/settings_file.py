@@ -37,10 +37,6 @@ class LmmSettings(Request):
         needed = self.replicas * self.tensor_parallel
         if self.gpus and len(self.gpus) != needed:
             raise ValueError(f"replicas x tensor_parallel is {needed}, but gpus lists {len(self.gpus)}")
-        # vllm_backend r26.01 sets CUDA_VISIBLE_DEVICES only for a single-GPU instance.
-        if self.tensor_parallel > 1 and self.gpus != list(range(self.tensor_parallel)):
-            first = list(range(self.tensor_parallel))
-            raise ValueError(f"Triton can put a tensor-parallel model only on gpus = {first}, as one replica")
         return self
 
 

@@ -54,7 +54,6 @@ def test_a_budget_that_cannot_fit_is_refused_with_the_figures_that_would(plan_fo
         ('encoder_runtime = "trt"', "'tensorrt', 'onnxruntime' or 'cpu'"),
         ('lmm_runtime = "local"\nlmm.gpus = [0]', "lmm.gpus: the local engine takes only model"),
         ("lmm.replicas = 2", "is 2, but gpus lists 1"),
-        ("[lmm]\ngpus = [2, 3]\ntensor_parallel = 2", r"only on gpus = \[0, 1\]"),
         ("[reward]\ngpus = [0]", "GPU 0 is listed twice"),
         ('lmm.model = "Qwen/Qwen3-Next-80B-A3B-Instruct"', "takes no images"),
         ('lmm.model = "Qwen/Qwen2.5-VL-32B-Instruct"', "62 GiB of weights leave 0 tokens"),

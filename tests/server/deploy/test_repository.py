@@ -70,6 +70,11 @@ def test_each_examples_repository_lines_up(example, plan_for, assemble, tmp_path
         assert (version / "vllm_backend.py").readlink() == plan.settings.vllm_backend / "model.py"
 
 
+def test_each_tensor_parallel_replica_gets_its_own_gpus(plan_for, assemble):
+    models = assemble(plan_for("[lmm]\ngpus = [2, 3, 6, 7]\ntensor_parallel = 2\nreplicas = 2"))
+    assert [models[f"lmm_{n}"].parameters["GPU_DEVICE_IDS"].string_value for n in (0, 1)] == ["2,3", "6,7"]
+
+
 def test_onnx_runtime_is_the_alternative_and_runs_in_fp32(plan_for, assemble):
     plan = plan_for('encoder_runtime = "onnxruntime"')
     assert (assemble(plan)["dinov2"].backend, plan.profile.weights["dinov2"].precision) == (
