@@ -62,11 +62,7 @@ class VllmChat:
         return Written(written, written_tokens >= max_tokens)
 
     async def pick(self, prompt: Prompt, choices: Sequence[str]) -> int:
-        """The model is asked for one token wherever the choices part.
-
-        vLLM 0.13's structured outputs would take one call, but on a CPU they kill an engine that has other
-        requests in its batch.
-        """
+        """The model is asked for one token wherever the choices part."""
         if prompt.opening:
             left = [(n, self._template.reply_ids(f" {choice}")) for n, choice in enumerate(choices)]
         else:

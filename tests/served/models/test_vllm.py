@@ -118,7 +118,7 @@ def test_qwen_is_asked_about_a_thin_strip(qwen_server, photos, tmp_path):
     photos.write_video(path := tmp_path / "ticker.mp4", [("text", 1)], size=(4096, 16))
     with Client(qwen_server.address) as client:
         result = client.ask(path, SAUCER, ["Blue", "Red"], query_type="localized", frames=1)
-    assert (result.usage.frames, 0 < result.scenes[0].reward < 100) == (2, True)  # to reward, and to answer
+    assert (result.usage.frames, 0 < result.scenes[0].reward < 100) == (3, True)  # reward, answer, check
 
 
 PICTURE = "<|vision_start|><|image_pad|><|vision_end|>"
@@ -163,14 +163,10 @@ def test_qwens_prompt_is_counted_to_the_token(send, qwen):
 
 BAD_REQUESTS = {
     "too long": (PICTURE + "1" * 5000, {}),
-    "a picture short": (PICTURE * 2, {}),
     "a picture over": ("No place for it.", {}),
-    "a video's place": (PICTURE + PICTURE.replace("image", "video"), {}),
-    "an open place": (PICTURE + "<|vision_start|>", {}),
     "a fraction": (PICTURE, {"allowed_token_ids": [1.5]}),
     "a wrong type": (PICTURE, {"extra_args": 5}),
     "a huge seed": (PICTURE, {"seed": 2**70}),
-    "a schema": (PICTURE, {"structured_outputs": json.dumps({"json": {"type": "integer", "multipleOf": 3}})}),
 }
 
 
@@ -181,6 +177,22 @@ def test_qwen_answers_about_a_picture_that_came_in_a_bad_request(send, fault):
         with pytest.raises(DigvideoError):
             send(prompt, [noise(seed)], **sampling).result(20)
     assert send(PICTURE, [noise(seed)], max_tokens=1, allowed_token_ids=[YES]).result(20) == "Yes"
+
+
+@pytest.mark.parametrize("place", [PICTURE, PICTURE.replace("image", "video"), "<|vision_start|>"])
+def test_qwen_outlives_a_place_for_a_picture_that_was_not_sent(send, place):
+    assert send(PICTURE + place, [noise(0)], max_tokens=1, allowed_token_ids=[YES]).result(20) == "Yes"
+
+
+def test_qwen_outlives_structured_outputs_in_a_batch_and_of_a_second_grammar_engine(send):
+    def structured(**form):
+        return send("Go on.", max_tokens=9, ignore_eos=False, structured_outputs=json.dumps(form)).result(60)
+
+    other = send("Go on.", max_tokens=300, allowed_token_ids=[YES])
+    assert structured(choice=["a red car", "a blue one"]) in {"a red car", "a blue one"}
+    with pytest.raises(DigvideoError):
+        structured(json={"type": "integer", "multipleOf": 3})
+    assert other.result(60) == "Yes" * 300
 
 
 def test_qwen_replicas_keep_to_their_videos_and_a_dead_engine_stops_the_server(

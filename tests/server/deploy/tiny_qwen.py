@@ -42,17 +42,17 @@ TOKENS = {"vision_start_token_id": 151_652, "image_token_id": 151_655, "video_to
 def write(family, folder):
     vocabulary = metadata.distribution("qwen-agent").locate_file("qwen_agent/utils/qwen.tiktoken")
     converted = TikTokenConverter(
-        str(vocabulary), PRETOKENIZE_REGEX, additional_special_tokens=SPECIAL
+        str(vocabulary), PRETOKENIZE_REGEX, extra_special_tokens=SPECIAL
     ).converted()
-    tokenizer = tf.Qwen2TokenizerFast(tokenizer_object=converted, eos_token="<|im_end|>")
+    tokenizer = tf.Qwen2Tokenizer(tokenizer_object=converted, eos_token="<|im_end|>")
     if family == "Qwen2.5-VL":
         config = tf.Qwen2_5_VLConfig(vision_config=VISION | {"fullatt_block_indexes": [1]}, **TEXT, **TOKENS)
-        parts = tf.Qwen2VLImageProcessorFast(), tokenizer, tf.Qwen2VLVideoProcessor()
+        parts = tf.Qwen2VLImageProcessor(), tokenizer, tf.Qwen2VLVideoProcessor()
         processor = tf.Qwen2_5_VLProcessor(*parts, chat_template=TEMPLATE)
     else:
         vision = VISION | {"deepstack_visual_indexes": [0]}
         config = tf.Qwen3VLConfig(text_config=TEXT | {"head_dim": 64}, vision_config=vision, **TOKENS)
-        parts = tf.Qwen2VLImageProcessorFast(patch_size=16), tokenizer, tf.Qwen3VLVideoProcessor()
+        parts = tf.Qwen2VLImageProcessor(patch_size=16), tokenizer, tf.Qwen3VLVideoProcessor()
         processor = tf.Qwen3VLProcessor(*parts, chat_template=TEMPLATE)
     torch.manual_seed(0)
     tf.AutoModelForImageTextToText.from_config(config, dtype=torch.bfloat16).save_pretrained(folder)

@@ -19,8 +19,8 @@ class Request(GenerateRequest):  # type: ignore[misc]
         super().__init__(request, generate, partial(render, tok_params=unlimited), *others)
 
     async def execute(self) -> AsyncIterator[Any]:
-        """vLLM notes a refused request's pictures as sent to the engine, and next time sends only their hashes.
-        The engine then ends that request with no text, and the note is dropped."""
+        """vLLM notes a refused request's pictures as sent, and gives the engine only their hashes next time.
+        The engine ends that request with no text, and the note is dropped, so another try succeeds."""
         for _ in range(_TRIES):
             async for output in super().execute():
                 if any(reply.finish_reason == "error" and not reply.token_ids for reply in output.outputs):
