@@ -32,7 +32,7 @@ vllm_backend = "{backend}"
 [lmm]
 model = "{model}"
 gpus = []
-context_tokens = 4096
+context_tokens = {context}
 {lmm}
 [lmm.engine]
 dtype = "bfloat16"
@@ -73,9 +73,10 @@ def free_port():
 def vllm_settings(tmp_path_factory):
     """Writes a settings file that runs the a100 profile on the CPU. None outside the vLLM tier."""
 
-    def write(model, lmm="", engine=""):
+    def write(model, lmm="", engine="", context=4096):
         path = tmp_path_factory.mktemp("settings") / "settings.toml"
-        path.write_text(ON_THE_CPU.format(backend=VLLM_BACKEND, model=model, lmm=lmm, engine=engine))
+        values = {"model": model, "lmm": lmm, "engine": engine, "context": context}
+        path.write_text(ON_THE_CPU.format(backend=VLLM_BACKEND, **values))
         return path
 
     return write if VLLM_BACKEND else None

@@ -1,5 +1,6 @@
 """The `a100` profile: size each vLLM engine for its card, and refuse what cannot fit."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +21,7 @@ _ACTIVATION_BYTES = 3 * GIB  # inside the reservation
 _TEXT_TOKENS = 1024  # for a question, its options and the answer
 _LINES, _OVERVIEW_LINES = 24, 96
 _LABEL_TOKENS = 16  # a frame's time, and the markers around its picture
+_PAIR_TOKENS = 8  # beyond its frames' labels, for the time that Qwen3-VL gives it
 _REWARD_TEXT_TOKENS = 80
 _SCENES_WITHOUT_SHORTLIST = 256
 _CONCURRENCY = 16  # for each replica that rewards
@@ -97,6 +99,7 @@ def make_plan(settings: SettingsFile, shapes: Mapping[str, Shape], gpus: Sequenc
         overview_lines=_OVERVIEW_LINES,
         frames=settings.frames,
         max_answer_frames=max_frames,
+        pairs_frames="lmm" in lmms and _pairs_frames(settings, shapes["lmm"]),
         answer_pixels=settings.frame_pixels,
         paper_answer_pixels=settings.frame_pixels,
         reward_pixels=settings.reward_pixels,
@@ -115,8 +118,15 @@ def _context_tokens(lmm: LmmSettings, shape: Shape) -> int:
     return min(lmm.context_tokens, shape.context_tokens)
 
 
+def _pairs_frames(settings: SettingsFile, shape: Shape) -> bool:
+    return settings.pair_frames and shape.takes_pairs
+
+
 def _max_frames(settings: SettingsFile, shape: Shape) -> int:
-    frame_tokens = shape.frame_tokens(settings.frame_pixels) + _LABEL_TOKENS
+    frame_tokens = shape.frame_tokens(settings.frame_pixels)
+    if _pairs_frames(settings, shape):
+        frame_tokens = math.ceil((frame_tokens + _PAIR_TOKENS) / 2)
+    frame_tokens += _LABEL_TOKENS
     context_tokens = _context_tokens(settings.lmms()["lmm"], shape)
     most = (context_tokens - _TEXT_TOKENS) // frame_tokens
     if settings.frames > most:
@@ -145,10 +155,12 @@ def _engine_arguments(settings: SettingsFile, name: str, shape: Shape, images: i
         weights := weights_for(settings)[name]
     ).in_folder:  # the commit whose tokenizer our prompts are made with
         arguments |= {"revision": weights.revision, "tokenizer_revision": weights.revision}
+    pairs = images // 2 if _pairs_frames(settings, shape) else 0
     if shape.sees_images:
-        arguments["limit_mm_per_prompt"] = {"image": images, "video": 0}
+        arguments["limit_mm_per_prompt"] = {"image": images, "video": {"count": pairs, "num_frames": 2}}
     if shape.token_side:  # or vLLM sets memory aside for a picture of 12 megapixels
-        least, most = 64 * 64, 2 * max(settings.frame_pixels, settings.reward_pixels, PAPER_REWARD_PIXELS)
+        answer_pixels = settings.frame_pixels * (2 if pairs else 1)  # Qwen3-VL's limit is for a whole video
+        least, most = 64 * 64, 2 * max(answer_pixels, settings.reward_pixels, PAPER_REWARD_PIXELS)
         arguments["mm_processor_kwargs"] = {"min_pixels": least, "max_pixels": most}
     return arguments
 

@@ -31,6 +31,11 @@ class Shape:
         return "vision_config" in self.config
 
     @property
+    def takes_pairs(self) -> bool:
+        """Whether a video of two frames has the tokens of one picture."""
+        return self.config.get("model_type") in {"qwen2_5_vl", "qwen3_vl"}
+
+    @property
     def token_side(self) -> int | None:
         """The side of the square of pixels that makes one token; None if all images cost the same."""
         vision = self.config.get("vision_config", {})

@@ -23,6 +23,7 @@ _PROMPTS.filters["quoted"] = partial(json.dumps, ensure_ascii=False)
 class Picture(NamedTuple):
     jpeg: bytes
     detail: Detail = "full"  # how much of it the question needs; a model may look closer all the same
+    time_s: float | None = None  # of a frame
 
 
 class Style(NamedTuple):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import chain, repeat
 from pathlib import Path
 
 from jinja2.sandbox import ImmutableSandboxedEnvironment
@@ -24,9 +25,11 @@ class ChatTemplate:
         )
         self._template = sandbox.from_string((folder / "chat_template.jinja").read_text("utf-8"))
 
-    def render(self, prompt: Prompt) -> str:
+    def render(self, prompt: Prompt, videos: int = 0) -> str:
+        """The places of the first pictures are for that many `videos`."""
+        kinds = chain(repeat("video", videos), repeat("image"))
         texts = [self._plain(part) if isinstance(part, str) else None for part in prompt.parts]
-        parts = [{"type": "text", "text": text} if text else {"type": "image"} for text in texts]
+        parts = [{"type": "text", "text": text} if text else {"type": next(kinds)} for text in texts]
         # A text-only model's template takes a string; a multimodal one takes either.
         message = {"role": "user", "content": parts if None in texts else "".join(filter(None, texts))}
         text = self._template.render(messages=[message], add_generation_prompt=True, **self._named_tokens)

@@ -22,6 +22,7 @@ class Profile(Frozen):
     overview_lines: int  # for a global question
     frames: int
     max_answer_frames: int  # what the answer model's context holds
+    pairs_frames: bool = False  # whether that model gets each two frames as a video
     answer_pixels: int
     paper_answer_pixels: int = 392 * 224
     reward_pixels: int

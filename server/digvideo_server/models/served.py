@@ -14,6 +14,7 @@ from digvideo_server.core.arrays import Floats, Indices, Pixels
 from digvideo_server.core.concurrency import KeyedGate
 from digvideo_server.models.chat import ChatModel
 from digvideo_server.models.local.chat import LocalChat
+from digvideo_server.models.pairing_chat import PairingChat
 from digvideo_server.models.pieces import Pieces, Text
 from digvideo_server.models.profile import Profile
 from digvideo_server.models.remote.chat import RemoteChat
@@ -81,5 +82,6 @@ class Models:
     def _replicas(self, model: str) -> list[ChatModel]:
         if endpoint := self.profile.endpoints.get(model):
             return [RemoteChat(model, endpoint)]
-        kind = CHAT_MODELS[self.profile.weights[model].kind]
+        pairs = self.profile.pairs_frames and model == self.profile.answer
+        kind = PairingChat if pairs else CHAT_MODELS[self.profile.weights[model].kind]
         return [kind(self.infer, name, self.folder(model)) for name in self.profile.replicas_of(model)]

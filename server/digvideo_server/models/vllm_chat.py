@@ -103,12 +103,15 @@ class VllmChat:
     def _inputs(self, prompt: Prompt, **sampling: Any) -> dict[str, Any]:
         pictures = [part for part in prompt.parts if isinstance(part, Picture)]
         return {
-            "text_input": self._template.render(prompt),
+            "text_input": self._text(prompt),
             "sampling_parameters": json.dumps({**self._sampling(pictures), **prompt.sampling, **sampling}),
             "exclude_input_in_output": True,
             "return_num_input_tokens": True,
             "return_num_output_tokens": True,
         } | ({"image": [base64.b64encode(_stout(p.jpeg)).decode() for p in pictures]} if pictures else {})
+
+    def _text(self, prompt: Prompt) -> str:
+        return self._template.render(prompt)
 
     def _sampling(self, pictures: Sequence[Picture]) -> dict[str, Any]:
         return {"temperature": 0}

@@ -26,7 +26,7 @@ class FrameLoader:
         jpegs = await self._stored(times_s, small_s, pixels)
         others_s = [time_s for time_s in times_s if time_s not in jpegs]
         jpegs |= zip(others_s, await self.file.jpegs(np.array(others_s), pixels), strict=True)
-        return [Picture(jpegs[time_s], detail) for time_s, detail in pairs]
+        return [Picture(jpegs[time_s], detail, time_s) for time_s, detail in pairs]
 
     async def _stored(self, times_s: Floats, small_s: list[float], pixels: int) -> dict[float, bytes]:
         if not (index := self.index) or pixels != index.r_frame_pixels:

@@ -1,6 +1,7 @@
 """The vLLM tier: the a100 profile on real vLLM, through NVIDIA's unmodified backend, on the CPU."""
 
 import json
+import math
 import os
 import re
 import subprocess
@@ -17,6 +18,8 @@ import tritonclient.grpc as triton
 from digvideo import Client, DigvideoError, InvalidRequest, ServerUnavailable, Token, local_server
 from direct_lmm import noise, sending
 from serving import SAUCER, wait_until
+
+CONTEXT = 22_016  # Qwen's here: what the plan allows for 256 frames
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -103,9 +106,14 @@ def qwen(request, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def qwen_server(qwen, vllm_settings, tmp_path_factory):
-    store = tmp_path_factory.mktemp("store")
-    with local_server(profile="a100", settings=vllm_settings(qwen), data_dir=store) as server:
+    store, settings = tmp_path_factory.mktemp("store"), vllm_settings(qwen, context=CONTEXT)
+    with local_server(profile="a100", settings=settings, data_dir=store) as server:
         yield server
+
+
+@pytest.fixture(scope="module")
+def is_qwen3(qwen):
+    return json.loads((qwen / "config.json").read_bytes())["model_type"] == "qwen3_vl"
 
 
 @pytest.fixture
@@ -117,11 +125,13 @@ def send(qwen_server):
 def test_qwen_is_asked_about_a_thin_strip(qwen_server, photos, tmp_path):
     photos.write_video(path := tmp_path / "ticker.mp4", [("text", 1)], size=(4096, 16))
     with Client(qwen_server.address) as client:
-        result = client.ask(path, SAUCER, ["Blue", "Red"], query_type="localized", frames=1)
-    assert (result.usage.frames, 0 < result.scenes[0].reward < 100) == (3, True)  # reward, answer, check
+        result = client.ask(path, SAUCER, ["Blue", "Red"], query_type="localized", frames=3)
+    assert 0 < result.scenes[0].reward < 100
+    assert result.usage.frames == 1 + 2 * 3  # to reward; to answer, and to check the answer
 
 
 PICTURE = "<|vision_start|><|image_pad|><|vision_end|>"
+PAIR = PICTURE.replace("image", "video")
 YES, NO = 9454, 2753
 
 
@@ -147,22 +157,58 @@ def test_qwens_probabilities_depend_neither_on_the_batch_nor_on_its_allowed_toke
     assert [reply.result(60) for reply in bound] == ["Yes" * 600, "No" * 600]
 
 
-def test_qwens_prompt_is_counted_to_the_token(send, qwen):
-    patch = json.loads((qwen / "config.json").read_bytes())["vision_config"]["patch_size"]
-    room = 4096 - {14: 112, 16: 84}[patch] - 2  # for digits, which are a token each
+def test_qwens_prompt_is_counted_to_the_token(send, is_qwen3):
+    room = CONTEXT - (84 if is_qwen3 else 112) - 2  # for digits, which are a token each
     assert (
-        send(PICTURE + "1" * (room - 1), [noise(0)], max_tokens=1, allowed_token_ids=[YES]).result(60)
+        send(PICTURE + "1" * (room - 1), [noise(0)], max_tokens=1, allowed_token_ids=[YES]).result(300)
         == "Yes"
     )
     for digits, max_tokens in [(room, 1), (room - 1, 2)]:
         with pytest.raises(
-            InvalidRequest, match=f"{4096 - room + digits} tokens and a reply of {max_tokens} "
+            InvalidRequest, match=f"{CONTEXT - room + digits} tokens and a reply of {max_tokens} "
         ):
             send(PICTURE + "1" * digits, [noise(0)], max_tokens=max_tokens).result(60)
 
 
+def test_qwen_takes_the_papers_256_frames_at_half_the_tokens_of_pictures(
+    qwen_server, is_qwen3, photos, tmp_path
+):
+    photos.write_video(path := tmp_path / "long.mp4", [("brick", 65), ("coffee", 65)], size=(392, 224))
+    with Client(qwen_server.address) as client:
+        results = [client.ask(path, SAUCER, ["Blue", "Red"], method="uniform", frames=n) for n in (1, 3, 256)]
+
+    def tokens_besides_frames(result):
+        times_s = result.frames_s
+        labels = sum(len(f"{time_s:.1f}") + 6 for time_s in times_s)  # a digit is a token
+        labels -= len(times_s) // 2  # and so is the ":\n" between a pair's two
+        pairs_s = zip(times_s[::2], times_s[1::2], strict=False)
+        stamps = sum(len(f"{(a + b) / 2:.1f}") + 5 for a, b in pairs_s) * is_qwen3
+        pictures = math.ceil(len(times_s) / 2) * ((84 if is_qwen3 else 112) + 2)
+        print(len(times_s), "frames:", result.usage.prompt_tokens, "tokens")
+        return result.usage.prompt_tokens - labels - stamps - pictures
+
+    assert [result.usage.frames for result in results] == [1, 3, 256]
+    assert len(set(map(tokens_besides_frames, results))) == 1
+
+
+def test_qwen_sees_both_frames_of_a_pair_and_at_their_time(send, is_qwen3):
+    def likeliest(prompt, seeds, *pairs_s):
+        sampling = {"max_tokens": 1, "logprobs": 20, "extra_args": {"pairs_s": pairs_s}}
+        (step,) = send(prompt, list(map(noise, seeds)), **sampling).result(60)
+        return {token: entry["logprob"] for token, entry in step.items()}
+
+    # To Qwen a picture is a video of one frame twice. No cache may give a pair the time of an earlier one.
+    for times_s, middle in [((1, 2), "1.5"), ((7200.2, 7300), "7250.1")]:
+        as_picture = f"<|vision_start|><{middle} seconds>{PICTURE}<|vision_end|>" if is_qwen3 else PICTURE
+        still = likeliest(PAIR, [1, 1], times_s)
+        assert still == pytest.approx(likeliest(as_picture, [1]), abs=1e-4)
+    for seeds in ([1, 2], [2, 1]):
+        assert likeliest(PAIR, seeds, times_s) != pytest.approx(still, abs=1e-4)
+
+
 BAD_REQUESTS = {
-    "too long": (PICTURE + "1" * 5000, {}),
+    "half a pair": (PAIR, {"extra_args": {"pairs_s": [[0, 1]]}}),
+    "too long": (PICTURE + "1" * CONTEXT, {}),
     "a picture over": ("No place for it.", {}),
     "a fraction": (PICTURE, {"allowed_token_ids": [1.5]}),
     "a wrong type": (PICTURE, {"extra_args": 5}),

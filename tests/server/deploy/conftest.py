@@ -18,7 +18,8 @@ def shape(layers, kv_heads, head_dim, context, parameters, patch=None):
         "max_position_embeddings": context,
     }
     vision = {"vision_config": {"patch_size": patch, "spatial_merge_size": 2}} if patch else {}
-    return Shape({"text_config": text} | vision, int(2 * parameters))
+    family = {14: "qwen2_5_vl", 16: "qwen3_vl", None: "qwen3_next"}[patch]
+    return Shape({"model_type": family, "text_config": text} | vision, int(2 * parameters))
 
 
 # Stand-ins for these models' config.json files, which a real start downloads.

@@ -13,7 +13,7 @@ def test_the_one_gpu_example_is_the_defaults_however_it_is_saved(plan_for):
 def test_vllm_leaves_room_for_the_encoders_and_decoders(plan_for, gib, share, videos):
     plan = plan_for("one-a100.toml", gib)
     assert plan.engines["lmm"].arguments["gpu_memory_utilization"] == share
-    assert (plan.profile.videos_at_once, plan.profile.max_answer_frames) == (videos, 228)
+    assert (plan.profile.videos_at_once, plan.profile.max_answer_frames) == (videos, 387)
 
 
 def test_eight_replicas_get_a_gpu_each_and_more_of_those_without_encoders(plan_for):
@@ -33,6 +33,18 @@ def test_vllm_loads_the_commit_that_our_tokenizer_comes_from(plan_for, example):
             assert len(commit) == 40
 
 
+@pytest.mark.parametrize("example", ["paper-7b.toml", "paper-32b.toml"])
+def test_the_papers_models_take_its_256_frames(plan_for, example):
+    plan = plan_for(example)
+    assert plan.profile.max_answer_frames >= 256
+    assert plan.engines["lmm_0"].arguments["limit_mm_per_prompt"]["video"]["count"] >= 128
+
+
+def test_frames_that_are_not_paired_take_more_of_the_context(plan_for):
+    profile = plan_for("pair_frames = false").profile
+    assert (profile.pairs_frames, profile.max_answer_frames) == (False, 228)
+
+
 def test_the_papers_longest_setting_fits(plan_for):
     plan = plan_for("paper-qwen3-768.toml")
     assert plan.profile.max_answer_frames >= plan.profile.frames == 768
@@ -40,10 +52,10 @@ def test_the_papers_longest_setting_fits(plan_for):
 
 
 def test_a_budget_that_cannot_fit_is_refused_with_the_figures_that_would(plan_for):
-    with pytest.raises(InvalidRequest, match=r"but 228 would; or set lmm.context_tokens = 42724"):
-        plan_for("frames = 300")
-    assert plan_for("frames = 228").profile.frames == 228
-    assert plan_for("frames = 300\nlmm.context_tokens = 42724").profile.max_answer_frames == 300
+    with pytest.raises(InvalidRequest, match=r"but 387 would; or set lmm.context_tokens = 33824"):
+        plan_for("frames = 400")
+    assert plan_for("frames = 387").profile.frames == 387
+    assert plan_for("frames = 400\nlmm.context_tokens = 33824").profile.max_answer_frames == 400
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ SPECIAL = [  # ids from 151643
 TEMPLATE = (
     "<|im_start|>user\n{% set content = messages[0].content %}"
     "{% for part in ([{'text': content}] if content is string else content) %}"
-    "{{ part.text if 'text' in part else '<|vision_start|><|image_pad|><|vision_end|>' }}"
+    "{{ part.text if 'text' in part else '<|vision_start|><|%s_pad|><|vision_end|>' % part.type }}"
     "{% endfor %}<|im_end|>\n<|im_start|>assistant\n{{ '' }}"
 )
 TEXT = {
@@ -32,7 +32,7 @@ TEXT = {
     "num_hidden_layers": 2,
     "num_attention_heads": 2,
     "num_key_value_heads": 1,
-    "max_position_embeddings": 8192,
+    "max_position_embeddings": 32_768,
     "rope_scaling": {"rope_type": "default", "mrope_section": [8, 12, 12]},
 }
 VISION = {"depth": 2, "hidden_size": 128, "intermediate_size": 128, "num_heads": 2, "out_hidden_size": 128}

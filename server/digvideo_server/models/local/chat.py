@@ -12,5 +12,5 @@ class LocalChat(VllmChat):
     takes_previews = True
 
     def _sampling(self, pictures: Sequence[Picture]) -> dict[str, Any]:
-        glances = {n: GLANCES[detail] for n, (_, detail) in enumerate(pictures) if detail != "full"}
+        glances = {n: GLANCES[one.detail] for n, one in enumerate(pictures) if one.detail != "full"}
         return super()._sampling(pictures) | {"extra_args": {"glances": glances}}

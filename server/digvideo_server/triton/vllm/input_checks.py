@@ -13,10 +13,11 @@ from digvideo_server.models.context import check_fit
 
 class CheckedInputs(InputProcessor):  # type: ignore[misc]
     def process_inputs(self, request_id: str, prompt: Any, params: Any, *others: Any, **named: Any) -> Any:
-        tokens, pictures = prompt["prompt_token_ids"], prompt.get("mm_placeholders", {}).get("image", [])
+        tokens, places = prompt["prompt_token_ids"], prompt.get("mm_placeholders", {})
+        pictures = len(places.get("image", [])) + 2 * len(places.get("video", []))
         try:
             # vLLM would cut the reply short at the context's end.
-            check_fit(len(tokens), len(pictures), params.max_tokens or 1, self.model_config.max_model_len)
+            check_fit(len(tokens), pictures, params.max_tokens or 1, self.model_config.max_model_len)
             _check_types(params)
         except InvalidRequest as error:
             raise VLLMValidationError(error.to_wire()) from None  # vLLM drops the message of any other kind

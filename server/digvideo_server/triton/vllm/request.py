@@ -1,5 +1,6 @@
 """One request to a replica, from its tensors to the engine's outputs."""
 
+import json
 from collections.abc import AsyncIterator
 from dataclasses import replace
 from functools import partial
@@ -8,6 +9,7 @@ from typing import Any
 from vllm_backend import GenerateRequest
 
 from digvideo.wire.errors import ServerError
+from digvideo_server.triton.vllm.pairs import Pairs
 
 _TRIES = 3
 
@@ -29,3 +31,10 @@ class Request(GenerateRequest):  # type: ignore[misc]
             else:
                 return
         raise ServerError("vLLM's engine would not take the request; its log says why")
+
+    def _get_input_tensors(self) -> tuple[Any, ...]:
+        prompt, _, _, parameters, _ = inputs = super()._get_input_tensors()
+        if isinstance(extra := json.loads(parameters).get("extra_args"), dict):
+            pictures = prompt.get("multi_modal_data", {}).get("image", [])
+            prompt["multi_modal_data"] = Pairs.checked(extra).media(pictures)
+        return tuple(inputs)
