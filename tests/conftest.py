@@ -35,7 +35,7 @@ gpus = []
 context_tokens = {context}
 {lmm}
 [lmm.engine]
-dtype = "bfloat16"
+dtype = "float32" # a CPU without bfloat16 takes many times as long in it
 enforce_eager = true
 block_size = 32
 skip_mm_profiling = true

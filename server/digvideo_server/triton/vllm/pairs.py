@@ -31,4 +31,4 @@ def _video(times_s: tuple[float, float], first: Image, second: Image) -> tuple[A
     # Qwen3-VL writes a pair's time into the prompt, from its frames' numbers and their rate.
     ticks = [round(time_s * _TICKS_A_SECOND) for time_s in times_s]
     timing = {"fps": _TICKS_A_SECOND, "frames_indices": ticks, "total_num_frames": 2}
-    return np.stack([first, second.resize(first.size)]), timing | {"do_sample_frames": False}
+    return np.array([first, second.resize(first.size)]), timing | {"do_sample_frames": False}
