@@ -37,10 +37,10 @@ vllm_backend = "{backend}"
 [lmm]
 model = "{model}"
 gpus = []
-context_tokens = 4096
+context_tokens = {context}
 {lmm}
 [lmm.engine]
-dtype = "bfloat16"
+dtype = "float32" # a CPU without bfloat16 takes many times as long in it
 enforce_eager = true
 block_size = 32
 skip_mm_profiling = true
@@ -78,9 +78,10 @@ def free_port():
 def vllm_settings(tmp_path_factory):
     """Writes a settings file that runs the a100 profile on the CPU. None outside the vLLM tier."""
 
-    def write(model, lmm="", engine=""):
+    def write(model, lmm="", engine="", context=4096):
         path = tmp_path_factory.mktemp("settings") / "settings.toml"
-        path.write_text(ON_THE_CPU.format(backend=VLLM_BACKEND, model=model, lmm=lmm, engine=engine))
+        values = {"model": model, "lmm": lmm, "engine": engine, "context": context}
+        path.write_text(ON_THE_CPU.format(backend=VLLM_BACKEND, **values))
         return path
 
     return write if VLLM_BACKEND else None

@@ -62,11 +62,7 @@ class VllmChat:
         return Written(written, written_tokens >= max_tokens)
 
     async def pick(self, prompt: Prompt, choices: Sequence[str]) -> int:
-        """The model is asked for one token wherever the choices part.
-
-        vLLM 0.13's structured outputs would take one call, but on a CPU they kill an engine that has other
-        requests in its batch.
-        """
+        """The model is asked for one token wherever the choices part."""
         if prompt.opening:
             left = [(n, self._template.reply_ids(f" {choice}")) for n, choice in enumerate(choices)]
         else:
@@ -107,12 +103,15 @@ class VllmChat:
     def _inputs(self, prompt: Prompt, **sampling: Any) -> dict[str, Any]:
         pictures = [part for part in prompt.parts if isinstance(part, Picture)]
         return {
-            "text_input": self._template.render(prompt),
+            "text_input": self._text(prompt),
             "sampling_parameters": json.dumps({**self._sampling(pictures), **prompt.sampling, **sampling}),
             "exclude_input_in_output": True,
             "return_num_input_tokens": True,
             "return_num_output_tokens": True,
         } | ({"image": [base64.b64encode(_stout(p.jpeg)).decode() for p in pictures]} if pictures else {})
+
+    def _text(self, prompt: Prompt) -> str:
+        return self._template.render(prompt)
 
     def _sampling(self, pictures: Sequence[Picture]) -> dict[str, Any]:
         return {"temperature": 0}

@@ -22,7 +22,7 @@ SPECIAL = [  # ids from 151643
 TEMPLATE = (
     "<|im_start|>user\n{% set content = messages[0].content %}"
     "{% for part in ([{'text': content}] if content is string else content) %}"
-    "{{ part.text if 'text' in part else '<|vision_start|><|image_pad|><|vision_end|>' }}"
+    "{{ part.text if 'text' in part else '<|vision_start|><|%s_pad|><|vision_end|>' % part.type }}"
     "{% endfor %}<|im_end|>\n<|im_start|>assistant\n{{ '' }}"
 )
 TEXT = {
@@ -32,7 +32,7 @@ TEXT = {
     "num_hidden_layers": 2,
     "num_attention_heads": 2,
     "num_key_value_heads": 1,
-    "max_position_embeddings": 8192,
+    "max_position_embeddings": 32_768,
     "rope_scaling": {"rope_type": "default", "mrope_section": [8, 12, 12]},
 }
 VISION = {"depth": 2, "hidden_size": 128, "intermediate_size": 128, "num_heads": 2, "out_hidden_size": 128}
@@ -42,17 +42,17 @@ TOKENS = {"vision_start_token_id": 151_652, "image_token_id": 151_655, "video_to
 def write(family, folder):
     vocabulary = metadata.distribution("qwen-agent").locate_file("qwen_agent/utils/qwen.tiktoken")
     converted = TikTokenConverter(
-        str(vocabulary), PRETOKENIZE_REGEX, additional_special_tokens=SPECIAL
+        str(vocabulary), PRETOKENIZE_REGEX, extra_special_tokens=SPECIAL
     ).converted()
-    tokenizer = tf.Qwen2TokenizerFast(tokenizer_object=converted, eos_token="<|im_end|>")
+    tokenizer = tf.Qwen2Tokenizer(tokenizer_object=converted, eos_token="<|im_end|>")
     if family == "Qwen2.5-VL":
         config = tf.Qwen2_5_VLConfig(vision_config=VISION | {"fullatt_block_indexes": [1]}, **TEXT, **TOKENS)
-        parts = tf.Qwen2VLImageProcessorFast(), tokenizer, tf.Qwen2VLVideoProcessor()
+        parts = tf.Qwen2VLImageProcessor(), tokenizer, tf.Qwen2VLVideoProcessor()
         processor = tf.Qwen2_5_VLProcessor(*parts, chat_template=TEMPLATE)
     else:
         vision = VISION | {"deepstack_visual_indexes": [0]}
         config = tf.Qwen3VLConfig(text_config=TEXT | {"head_dim": 64}, vision_config=vision, **TOKENS)
-        parts = tf.Qwen2VLImageProcessorFast(patch_size=16), tokenizer, tf.Qwen3VLVideoProcessor()
+        parts = tf.Qwen2VLImageProcessor(patch_size=16), tokenizer, tf.Qwen3VLVideoProcessor()
         processor = tf.Qwen3VLProcessor(*parts, chat_template=TEMPLATE)
     torch.manual_seed(0)
     tf.AutoModelForImageTextToText.from_config(config, dtype=torch.bfloat16).save_pretrained(folder)
