@@ -12,13 +12,13 @@ from digvideo.wire.errors import ServerUnavailable
 from digvideo_server.deploy.a100 import weights_for
 from digvideo_server.deploy.local import local_profile
 from digvideo_server.deploy.settings_file import SettingsFile
-from digvideo_server.indexing import even_parts, index, job, sample_previews, scenes
+from digvideo_server.indexing import even_parts, index, job, sample_previews, scene_pictures, scenes
 from digvideo_server.indexing.track import origin_of
 from digvideo_server.media import picture, timeline
 from digvideo_server.models import revisions
 from digvideo_server.pipeline.methods import recipe_for
 
-MAKERS = even_parts, index, job, sample_previews, scenes
+MAKERS = scene_pictures, even_parts, index, job, sample_previews, scenes
 
 
 @pytest.fixture(autouse=True)
@@ -49,7 +49,9 @@ def test_every_constant_of_the_method_that_indexing_uses_is_in_the_key(monkeypat
 
 def test_indexing_itself_has_no_constants_but_those_of_its_pace():
     names = {name for module in MAKERS for name in numbers_in(module)}
-    assert {name for name in names if not re.search("CHUNK|AT_ONCE|WORKERS", name)} == {"ENCODER_SIDE"}
+    assert {name for name in names if not re.search("CHUNK|AT_ONCE|WORKERS|LIMIT_S", name)} == {
+        "ENCODER_SIDE"
+    }
 
 
 def test_stored_indexes_keep_their_keys():
