@@ -18,7 +18,7 @@ from digvideo_server.media import picture, timeline
 from digvideo_server.models import revisions
 from digvideo_server.pipeline.methods import recipe_for
 
-MAKERS = scene_pictures, even_parts, index, job, sample_previews, scenes
+MAKERS = even_parts, index, job, sample_previews, scene_pictures, scenes
 
 
 @pytest.fixture(autouse=True)
