@@ -261,7 +261,8 @@ def test_qwen_replicas_keep_to_their_videos_and_a_dead_engine_stops_the_server(
             assert client.ask(path, SAUCER, query_type="localized", max_tokens=4).answer
             stats = [stock.get_inference_statistics(f"lmm_{n}").model_stats[0] for n in range(2)]
         assert [0 < scene.reward < 100 for scene in chosen.scenes] == [True, True]
-        assert sorted(s.inference_count for s in stats) == [0, 6]
+        # Two rewards and an answer each time, and for the choice a check that the video holds it.
+        assert sorted(s.inference_count for s in stats) == [0, 7]
 
     with pytest.raises(ServerUnavailable, match="the server stopped"):
         serve_and_kill()
