@@ -80,7 +80,8 @@ class Search:
             matches = await asyncio.to_thread(
                 find, Sought(await particular(self._models, "siglip_text", vector), places=places)
             )
-            scores = [hits.frame_score(match, is_foreign(query) or worded) for match in matches]
+            doubted = is_foreign(query) or worded  # the image-text model knows only English
+            scores = [hits.frame_score(match, doubted) for match in matches]
         else:
             (vector,) = await self._models.embed_texts("sentence", [query])
             matches = await asyncio.to_thread(
