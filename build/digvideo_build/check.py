@@ -7,7 +7,7 @@ from digvideo_server.core.arrays import Floats
 from digvideo_server.method.scenes import find_boundaries
 from digvideo_server.models.weights import Weights
 
-_LEAST_COSINE = {"fp32": 0.999, "fp16": 0.999, "int8": 0.93}
+_LEAST_COSINE = {"fp32": 0.999, "bf16": 0.999, "int8": 0.93}
 
 
 def check_vectors(weights: Weights, exported: Floats, reference: Floats) -> None:

@@ -44,8 +44,8 @@ def export_encoder(weights: Weights, source: Path, target: Path) -> None:
         name, probe = "token_ids", save(weights, source, target, rows)
     with torch.no_grad():
         reference = module(torch.from_numpy(probe)).numpy()
-    if weights.precision == "fp16" and isinstance(module, graphs.Dinov2):
-        module.use_half_precision()
+    if for_tensorrt := weights.precision == "bf16":
+        graphs.to_bfloat16(module)
     torch.onnx.export(
         module,
         (torch.from_numpy(probe[:2]),),
@@ -53,7 +53,7 @@ def export_encoder(weights: Weights, source: Path, target: Path) -> None:
         input_names=[name],
         output_names=["vector"],
         dynamic_shapes=[{0: "batch", 1: "tokens"} if name == "token_ids" else {0: "batch"}],
-        opset_version=20,
+        opset_version=23 if for_tensorrt else 20,  # the first with Attention
         external_data=False,
         verbose=False,
     )
@@ -61,10 +61,12 @@ def export_encoder(weights: Weights, source: Path, target: Path) -> None:
         keep_fp32 = _with_outliers(path, probe[::5]) if weights.kind == "dinov2" else []
         # A vocabulary of many languages is most of its model.
         _quantize(path, ["MatMul", "Gather"] if name == "token_ids" else ["MatMul"], keep_fp32)
-    if weights.precision == "fp16":
+    if for_tensorrt and name == "pixels":
         _cast_pixels_first(path)
     (target / "width").write_text(str(reference.shape[1]))
-    write_arrays(target / "probe.npz", inputs=probe, fp32=reference)  # an engine is checked against these
+    write_arrays(target / "probe.npz", inputs=probe, fp32=reference)
+    if for_tensorrt:  # ONNX Runtime has no bfloat16 on a CPU; the engine is checked against the probe
+        return
     session = onnxruntime.InferenceSession(path)
     check_vectors(weights, np.concatenate([session.run(None, {name: r[None]})[0] for r in probe]), reference)
 

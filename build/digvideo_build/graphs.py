@@ -22,26 +22,7 @@ class Dinov2(torch.nn.Module):
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
         picture = _prepared(pixels, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225], self.side)
         tokens = self.model(pixel_values=picture).last_hidden_state
-        return normalize(tokens.mean(dim=1))  # over all tokens, as the paper's authors do
-
-    def use_half_precision(self) -> None:
-        """FP16 for the linear layers, which are nearly all the work and whose outputs are small.
-
-        The rest stays fp32. On real footage attention scores come close to FP16's largest number,
-        and the squares that a layer norm takes of the residual stream pass it.
-        """
-        for name, module in list(self.model.named_modules()):
-            if isinstance(module, torch.nn.Linear):
-                self.model.set_submodule(name, _InHalf(module))
-
-
-class _InHalf(torch.nn.Module):
-    def __init__(self, linear: torch.nn.Linear) -> None:
-        super().__init__()
-        self.linear = linear.half()
-
-    def forward(self, states: torch.Tensor) -> torch.Tensor:
-        return self.linear.forward(states.half()).float()
+        return normalize(tokens.float().mean(dim=1))  # over all tokens, as the paper's authors do
 
 
 class ImageTower(torch.nn.Module):
@@ -58,7 +39,7 @@ class ImageTower(torch.nn.Module):
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
         picture = _prepared(pixels, self.mean, self.std, self.side)
-        return normalize(self.projection(self.model(pixel_values=picture).pooler_output))
+        return normalize(self.projection(self.model(pixel_values=picture).pooler_output).float())
 
 
 class TextTower(torch.nn.Module):
@@ -68,7 +49,7 @@ class TextTower(torch.nn.Module):
         self.model, self.projection = both.text_model, getattr(both, "text_projection", torch.nn.Identity())
 
     def forward(self, token_ids: torch.Tensor) -> torch.Tensor:
-        return normalize(self.projection(self.model(input_ids=token_ids).pooler_output))
+        return normalize(self.projection(self.model(input_ids=token_ids).pooler_output).float())
 
 
 class _OfText(torch.nn.Module):
@@ -85,7 +66,7 @@ class _OfText(torch.nn.Module):
 
 class Sentence(_OfText):
     def forward(self, token_ids: torch.Tensor) -> torch.Tensor:
-        tokens = self.run(token_ids).last_hidden_state
+        tokens = self.run(token_ids).last_hidden_state.float()
         return normalize((tokens * (token_ids != self.pad_id)[..., None]).sum(dim=1))
 
 
@@ -95,7 +76,13 @@ class Ranker(_OfText):
     head = AutoModelForSequenceClassification
 
     def forward(self, token_ids: torch.Tensor) -> Any:
-        return self.run(token_ids).logits
+        return self.run(token_ids).logits.float()
+
+
+def to_bfloat16(graph: Any) -> None:
+    """With attention as one operator, whose scores a GPU keeps in fp32. Those of DINOv2 reach 47,700."""
+    graph.model.set_attn_implementation("sdpa")
+    graph.bfloat16()
 
 
 def _prepared(pixels: torch.Tensor, mean: list[float], std: list[float], side: int) -> torch.Tensor:

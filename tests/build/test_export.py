@@ -1,8 +1,12 @@
 import numpy as np
 import onnx
 import pytest
+import torch
+from onnx.reference import ReferenceEvaluator
+from onnx.reference.op_run import OpRun
 from tokenizers import Tokenizer
 from tokenizers.models import WordLevel
+from torch.nn.functional import layer_norm, scaled_dot_product_attention
 from transformers import CLIPConfig, CLIPModel
 
 from digvideo import DigvideoError
@@ -26,22 +30,38 @@ def test_an_export_that_loses_a_boundary_is_refused_although_its_vectors_are_clo
         check_vectors(weights, cut(np.nan), cut(0.6))
 
 
-def test_the_fp16_graph_for_tensorrt_matches_fp32_and_keeps_its_large_values_in_fp32():
-    weights = DINOV2_BASE.model_copy(update={"precision": "fp16"})
-    ensure_exported(cache_dir(), [weights])  # which runs it, and refuses it if it departs
-    graph = onnx.load(weights.export_dir(cache_dir()) / "model.onnx").graph
+class Attention(OpRun):
+    """As a GPU runs it, in fp32 within. ONNX's reference would add up in bfloat16."""
+
+    def _run(self, query, key, value, mask=None, scale=None, **_):
+        root = query.dtype.type((scale or query.shape[-1] ** -0.5) ** 0.5)  # TensorRT scales both by it
+        tensors = (torch.tensor(array.astype(np.float32)) for array in (query * root, key * root, value))
+        mask = None if mask is None else torch.tensor(mask)
+        return (scaled_dot_product_attention(*tensors, mask, scale=1).numpy().astype(value.dtype),)
+
+
+class LayerNormalization(OpRun):
+    def _run(self, states, weight, bias, epsilon=None, **_):
+        wide, *affine = (torch.tensor(array.astype(np.float32)) for array in (states, weight, bias))
+        return (layer_norm(wide, weight.shape, *affine, float(epsilon)).numpy().astype(states.dtype),)
+
+
+def test_the_graph_for_tensorrt_is_in_bfloat16_with_whole_attention_and_passes_the_engines_check():
+    weights = DINOV2_BASE.model_copy(update={"precision": "bf16"})
+    ensure_exported(cache_dir(), [weights])
+    folder = weights.export_dir(cache_dir())
+    graph = (model := onnx.load(folder / "model.onnx")).graph
     types = {tensor.name: tensor.data_type for tensor in graph.initializer}
-
-    def weight_types(operator):
-        return {types[name] for n in graph.node if n.op_type == operator for name in n.input if name in types}
-
-    assert weight_types("MatMul") == {onnx.TensorProto.FLOAT16}
-    assert weight_types("LayerNormalization") == {onnx.TensorProto.FLOAT}
-    computed = {value.name: value.type.tensor_type.elem_type for value in graph.value_info}
-    assert {computed[n.input[0]] for n in graph.node if n.op_type == "Softmax"} == {onnx.TensorProto.FLOAT}
+    assert {types[n.input[1]] for n in graph.node if n.op_type == "MatMul"} == {onnx.TensorProto.BFLOAT16}
+    assert sum(node.op_type == "Attention" for node in graph.node) == 12
     assert [node.op_type for node in graph.node if "pixels" in node.input] == ["Cast"]
     pixels = graph.input[0].type.tensor_type
     assert (pixels.elem_type, pixels.shape.dim[0].dim_param) == (onnx.TensorProto.UINT8, "batch")
+    probe, evaluator = (
+        np.load(folder / "probe.npz"),
+        ReferenceEvaluator(model, new_ops=[Attention, LayerNormalization]),
+    )
+    check_vectors(weights, *evaluator.run(None, {"pixels": probe["inputs"][1:3]}), probe["fp32"][1:3])
 
 
 def test_a_clip_model_is_exported_as_the_image_text_model(tmp_path):

@@ -12,7 +12,7 @@ from tritonclient.grpc import model_config_pb2
 from digvideo_server.deploy import repository
 from digvideo_server.deploy.a100 import Engine, Plan
 from digvideo_server.models.exports import ensure_engine
-from digvideo_server.models.weights import ENCODERS, GPU_BATCH
+from digvideo_server.models.weights import ENCODER_ARENA_BYTES, ENCODERS, GPU_BATCH
 from digvideo_server.triton.config import Config
 
 _Group = model_config_pb2.ModelInstanceGroup
@@ -26,7 +26,7 @@ def place(config: Config, plan: Plan, target: Path) -> None:
     encoder_gpus = plan.settings.gpus_of_encoders()
     for name in ENCODERS if encoder_gpus else []:
         export_dir = config.export_dir(name)
-        if config.profile.weights[name].precision == "fp16":
+        if config.profile.weights[name].precision == "bf16":
             file = ensure_engine(export_dir, {gpu: plan.gpus[gpu].name for gpu in encoder_gpus})
         else:
             file = export_dir / "model.onnx"
@@ -60,7 +60,10 @@ def _place_encoder(name: str, file: Path, width: int, gpus: list[int], target: P
     model.backend = "tensorrt" if file.suffix == ".plan" else "onnxruntime"
     model.platform = f"{model.backend}_{file.suffix[1:]}"
     model.default_model_filename = f"model{file.suffix}"
-    model.max_batch_size = GPU_BATCH
+    if model.backend == "tensorrt":
+        model.max_batch_size = GPU_BATCH
+    else:
+        model.parameters["gpu_mem_limit"].string_value = str(ENCODER_ARENA_BYTES)
     model.dynamic_batching.max_queue_delay_microseconds = 1000
     model.output[0].dims[:] = [width]  # these backends refuse -1 where the graph is fixed
     model.instance_group[0].kind, model.instance_group[0].gpus[:] = _Group.KIND_GPU, gpus

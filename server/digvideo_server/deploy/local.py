@@ -2,7 +2,7 @@
 
 from digvideo_server.deploy.settings_file import SettingsFile
 from digvideo_server.models.profile import Profile
-from digvideo_server.models.weights import MULTILINGUAL, READER, Weights, in_int8
+from digvideo_server.models.weights import MULTILINGUAL, READER, Weights, in_precision
 
 
 def local_profile(settings: SettingsFile) -> Profile:
@@ -12,14 +12,14 @@ def local_profile(settings: SettingsFile) -> Profile:
     return Profile(
         weights=settings.weights(
             dinov2=Weights(kind="dinov2", repo="facebook/dinov2-small", precision="int8", side=126),
-            **in_int8("siglip_image", *MULTILINGUAL),
+            **in_precision("int8", "siglip_image", *MULTILINGUAL),
             **reader,
         ),
         endpoints=endpoints,
         classifier=classifier,
         reward="reward" if settings.reward else "lmm",
         llm_settles_unclear=classifier in endpoints,
-        reward_sees_options=False,  # given a list of answers, SmolVLM2 says Yes to every frame
+        small_rewarder=True,
         weighs_similarity=True,
         lines=12,
         overview_lines=14,

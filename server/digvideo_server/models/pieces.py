@@ -12,6 +12,7 @@ type Text = str | tuple[str, str]  # or a question and a passage
 PIECES_FILE = "sentencepiece.bpe.model"
 _START, _PAD, _END, _UNKNOWN = range(4)
 _MOST_TOKENS = 250  # of each text
+LONGEST_ROW = 2 * _MOST_TOKENS + 4
 
 
 class Pieces:

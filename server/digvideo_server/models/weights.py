@@ -9,7 +9,10 @@ from digvideo_server.core.frozen import Frozen
 from digvideo_server.models.revisions import revision_of
 
 Encoder = Literal["dinov2", "siglip_image", "siglip_text", "sentence", "ranker"]
+Precision = Literal["fp32", "bf16", "int8"]
 GPU_BATCH = 64
+# The most that ONNX Runtime may take of a GPU for one network. By default its arena has no limit.
+ENCODER_ARENA_BYTES, OCR_ARENA_BYTES = 3 << 29, 1 << 30
 ON_FIRST_USE = {"dinov2_paper"}  # only a baseline needs these; on a GPU they load at the start
 _EXPORT_VERSION = 1  # raise it when an export's graph or files change
 
@@ -20,7 +23,7 @@ class Weights(Frozen):
     kind: Encoder | Literal["speech", "reader", "lmm", "chat"]  # chat: vLLM has it
     repo: str  # a hub name, or a folder's absolute path
     revision: str = Field(default_factory=lambda given: revision_of(given["repo"], given["kind"] != "chat"))
-    precision: Literal["fp32", "fp16", "int8"] = "fp32"
+    precision: Precision = "fp32"
     export_version: int = _EXPORT_VERSION
     # What DINOv2 scales its input down to. Left out at its default, so that stored keys stay as they were.
     side: int = Field(224, exclude_if=lambda side: side == 224)
@@ -58,5 +61,5 @@ MULTILINGUAL = "sentence", "ranker"
 READER = Weights(kind="reader", repo="ibm-granite/granite-3.3-2b-instruct", precision="int8")
 
 
-def in_int8(*encoders: str) -> dict[str, Weights]:
-    return {name: ENCODERS[name].model_copy(update={"precision": "int8"}) for name in encoders}
+def in_precision(precision: Precision, *encoders: str) -> dict[str, Weights]:
+    return {name: ENCODERS[name].model_copy(update={"precision": precision}) for name in encoders}

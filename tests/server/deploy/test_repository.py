@@ -6,7 +6,7 @@ import pytest
 
 from digvideo_server.deploy import gpu_models, repository
 from digvideo_server.models import exports
-from digvideo_server.models.weights import WHISPERS
+from digvideo_server.models.weights import ENCODERS, WHISPERS
 from digvideo_server.triton.config import Config
 
 
@@ -60,7 +60,8 @@ def test_each_examples_repository_lines_up(example, plan_for, assemble, tmp_path
     plan = plan_for(example)
     models = assemble(plan)
     assert_complete(models, plan.profile)
-    assert (models["dinov2"].backend, models["siglip_image"].backend) == ("tensorrt", "onnxruntime")
+    assert {name for name in ENCODERS if models[name].backend != "tensorrt"} == {"dinov2_paper"}
+    assert int(models["dinov2_paper"].parameters["gpu_mem_limit"].string_value) < 2 << 30
     assert (tmp_path / "models/dinov2/1/model.plan").resolve().name == "NVIDIA-A100-TensorRT-10.14.1.plan"
     for name, engine in plan.engines.items():
         group = models[name].instance_group[0]
