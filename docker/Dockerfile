@@ -16,15 +16,18 @@ RUN --mount=from=full,target=/full \
 # The server runs on NGC's own Python, where vLLM lives, so every package that is there keeps its version.
 # OpenCV is left out of the resolution: vLLM's declares NumPy 2, though it works on the NumPy 1 that Triton
 # puts under it. The TensorRT bindings follow the library in the image, which both builds the engine and
-# runs it.
+# runs it. On-screen text needs ONNX Runtime's CUDA build, and Whisper's CTranslate2 the cuBLAS of CUDA 12.
 RUN --mount=target=/source --mount=from=ghcr.io/astral-sh/uv,source=/uv,target=/usr/local/bin/uv \
     python3 -m pip list --format=freeze > /tmp/keep.txt \
-    && echo opencv-python-headless > /tmp/skip.txt \
+    && printf '%s\n' opencv-python-headless onnxruntime > /tmp/skip.txt \
     && tensorrt=$(readlink -e /usr/lib/x86_64-linux-gnu/libnvinfer.so.11) \
     && uv pip install --no-cache --python /usr/bin/python3 --break-system-packages \
         --constraints /tmp/keep.txt --excludes /tmp/skip.txt \
         --requirements /source/client/digvideo/sdk/runtime/specs/server.txt \
-        "tensorrt-cu13-bindings==${tensorrt##*.so.}.*" \
+        "tensorrt-cu13-bindings==${tensorrt##*.so.}.*" "onnxruntime-gpu>=1.32,<2" nvidia-cublas-cu12 \
+    && python3 -c "import nvidia.cublas; print(*(f'{path}/lib' for path in nvidia.cublas.__path__))" \
+        > /etc/ld.so.conf.d/cublas-12.conf \
+    && ldconfig \
     && rm /tmp/keep.txt /tmp/skip.txt
 ENV DIGVIDEO_SERVER_PYTHON=/usr/bin/python3
 
@@ -41,7 +44,9 @@ RUN --mount=target=/source \
 RUN ! ldd /opt/tritonserver/backends/tensorrt/libtriton_tensorrt.so \
         /opt/tritonserver/backends/onnxruntime/libtriton_onnxruntime.so \
         /opt/tritonserver/backends/onnxruntime/libonnxruntime_providers_cuda.so \
+        /usr/local/lib/python3.12/dist-packages/onnxruntime/capi/libonnxruntime_providers_cuda.so \
         | grep 'not found' | grep -v -e libcuda.so -e libtritonserver.so -e libonnxruntime \
+    && ldconfig -p | grep -q libcublas.so.12 \
     && /usr/bin/python3 -c "import cv2, vllm, vllm.v1.engine.async_llm" \
     && DIGVIDEO_CACHE_DIR=/tmp/check /opt/digvideo/bin/python -m digvideo.sdk.runtime \
         -c "import digvideo_build.engine, digvideo_server.deploy.gateway.http_ports, digvideo_server.deploy.launcher.supervisor" \

@@ -10,9 +10,9 @@ if TYPE_CHECKING:
 
 class TritonPythonModel(OnDemand["Ocr"]):
     def load(self, weights: str) -> "Ocr":
-        from digvideo_server.models.local.ocr import Ocr
+        from digvideo_server.models.local import ocr, ocr_batches
 
-        return Ocr()
+        return ocr.Ocr(None if self.gpu is None else ocr_batches.cuda(self.gpu))
 
     def run(self, model: "Ocr", call: Call) -> Tensors:
         return json_output(model.read(*call.inputs["pictures"]))

@@ -13,9 +13,10 @@ if TYPE_CHECKING:
 
 class TritonPythonModel(OnDemand["Whisper"]):
     def load(self, weights: str) -> "Whisper":
-        from digvideo_server.models.local.whisper import Whisper
+        from digvideo_server.models.local import whisper
 
-        return Whisper(self.config.export_dir(weights), WORKERS)
+        folder = self.config.export_dir(weights)
+        return whisper.on_cores(folder, WORKERS) if self.gpu is None else whisper.on_gpu(folder, self.gpu)
 
     def run(self, model: "Whisper", call: Call) -> Tensors:
         sound, language = call.inputs["sound"].astype(np.float32) / 32768, call.text("language")

@@ -13,7 +13,7 @@ from digvideo_server.triton.cancellation import Ticket
 from digvideo_server.triton.config import Config
 from digvideo_server.triton.requests import Call, DecoupledModel
 
-_KEPT_IDLE_S = 60
+_KEPT_IDLE_S, _CALLS_FOR_A_GPU = 60, 32
 
 
 class OnDemand[T](DecoupledModel):
@@ -27,7 +27,9 @@ class OnDemand[T](DecoupledModel):
 
     def set_up(self, config: Config, name: str) -> None:
         self.config, self._loaded, self._loading = config, dict[str, T](), threading.Lock()
-        self._threads = ThreadPoolExecutor(WORKERS, initializer=yield_to_questions if self.indexes else None)
+        self.gpu = next(iter(config.profile.decode_gpus), None)
+        calls = WORKERS if self.gpu is None else _CALLS_FOR_A_GPU
+        self._threads = ThreadPoolExecutor(calls, initializer=yield_to_questions if self.indexes else None)
         self._idle = IdleTimer(_KEPT_IDLE_S, self._unload)
 
     async def handle(self, call: Call) -> Tensors:

@@ -8,6 +8,7 @@ from rapidocr import RapidOCR
 
 from digvideo_server.core.arrays import Pixels
 from digvideo_server.method.screens import Box
+from digvideo_server.models.local import ocr_batches
 from digvideo_server.models.recognition import Screen
 
 _GLANCE_SIDE, _CLOSE_SIDE = 640, 1280  # at which text is looked for; it is read from the picture itself
@@ -17,10 +18,15 @@ _THINNEST = 8  # the long side over the short one, for the detector
 
 
 class Ocr:
-    def __init__(self) -> None:
+    def __init__(self, provider: ocr_batches.Provider | None = None) -> None:
+        """With no provider, each screen is read on a core of its own."""
         threads = "EngineConfig.onnxruntime.intra_op_num_threads"
         engine = RapidOCR(params={"Global.log_level": "critical", "Det.limit_side_len": 32, threads: 1})
         self._detect, self._recognize = engine._load_det_model(), engine.recognize_txt
+        if provider:
+            networks = {self._detect: ocr_batches.Detector, engine._load_rec_model(): ocr_batches.Recognizer}
+            for step, network in networks.items():
+                step.session = network(step.session.session._model_path, provider)
 
     def read(self, jpeg: bytes, jpeg_before: bytes | None) -> Screen:
         """Text that looks as it did on the screen before is not read again."""

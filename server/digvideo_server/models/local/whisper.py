@@ -16,6 +16,7 @@ from faster_whisper.vad import VadOptions, get_speech_timestamps
 
 from digvideo.wire.replies import Line
 from digvideo_server.core.arrays import Floats
+from digvideo_server.core.batcher import Batcher
 from digvideo_server.media.side_streams import RATE
 from digvideo_server.models.recognition import Heard
 
@@ -28,18 +29,25 @@ _GRUNTS = re.compile(
     r"(?:\W|\b(?:h*m+|u+h*|u+m+|a+h+|o+h+|(?:ha)+|huh)\b|[\[(][^\])]*[\])])*+", re.IGNORECASE
 )
 _NO_SPEECH, _UNSURE = 0.6, -1.0  # a probability, and a mean logprob
+_SEARCH = {
+    "no_repeat_ngram_size": 16,
+    "max_length": 2 * _MOST_TOKENS,  # CTranslate2 halves it
+    "return_scores": True,
+    "return_no_speech_prob": True,
+}
+_BEAMS_AT_ONCE = 16  # each takes 55 MB of a GPU for the small model's view of the sound
 
 
 class Whisper:
-    def __init__(self, folder: Path, workers: int) -> None:
-        self._whisper = WhisperModel(
-            str(folder), "cpu", compute_type="int8", cpu_threads=1, num_workers=workers
-        )
+    """Each window on a core of its own."""
+
+    def __init__(self, model: WhisperModel) -> None:
+        self._whisper = model
 
     def languages(self, sound: Floats) -> Heard:
         if not len(voices_s := _voices_s(sound)):
             return Heard()
-        (chances,) = self._whisper.model.detect_language(self._encode(sound, voices_s[0, 0], voices_s[-1, 1]))
+        chances = self._detect(self._encode(self._features(sound, voices_s[0, 0], voices_s[-1, 1])))
         voiced_s = float(np.diff(voices_s).sum())
         return Heard(languages={token.strip("<|>"): chance * voiced_s for token, chance in chances})
 
@@ -48,7 +56,7 @@ class Whisper:
         if not len(voices_s := _voices_s(sound)):
             return Heard()
         to_s = voices_s[-1, 1]
-        encoded_from = cache(lambda from_s: self._encode(sound, from_s, to_s))
+        encoded_from = cache(lambda from_s: self._encode(self._features(sound, from_s, to_s)))
 
         def lines_of(task: str) -> list[Line]:
             lines, from_s = list[Line](), voices_s[0, 0]
@@ -62,21 +70,23 @@ class Whisper:
             lines=lines_of("transcribe"), translations=[] if language == "en" else lines_of("translate")
         )
 
-    def _encode(self, sound: Floats, from_s: float, to_s: float) -> Any:
+    def _features(self, sound: Floats, from_s: float, to_s: float) -> Floats:
         features = self._whisper.feature_extractor(sound[round(from_s * RATE) : round(to_s * RATE)])
-        return self._whisper.encode(pad_or_trim(features[..., :-1]))
+        return np.asarray(pad_or_trim(features[..., :-1]))
+
+    def _encode(self, features: Floats) -> Any:
+        return self._whisper.encode(features)
+
+    def _detect(self, encoded: Any) -> Any:
+        return self._whisper.model.detect_language(encoded)[0]
+
+    def _generate(self, encoded: Any, prompt: list[int], beams: int) -> Any:
+        return self._whisper.model.generate(encoded, [prompt], beam_size=beams, **_SEARCH)[0]
 
     def _lines(self, encoded: Any, language: str, task: str, from_s: float, to_s: float) -> Iterator[Line]:
         tokenizer = Tokenizer(self._whisper.hf_tokenizer, True, task, language)
-        (result,) = self._whisper.model.generate(
-            encoded,
-            [tokenizer.sot_sequence],
-            beam_size=1 if language == "en" else 3,  # elsewhere the likeliest token often starts a loop
-            no_repeat_ngram_size=16,
-            max_length=2 * _MOST_TOKENS,  # CTranslate2 halves it
-            return_scores=True,
-            return_no_speech_prob=True,
-        )
+        beams = 1 if language == "en" else 3  # elsewhere the likeliest token often starts a loop
+        result = self._generate(encoded, tokenizer.sot_sequence, beams)
         if result.no_speech_prob > _NO_SPEECH and result.scores[0] < _UNSURE:
             return
         start_s, words, zero = from_s, list[int](), tokenizer.timestamp_begin
@@ -91,6 +101,41 @@ class Whisper:
             if (text := tokenizer.decode(words).strip()) and time_s > start_s:
                 yield Line(start_s=start_s, end_s=time_s, text=text)
             start_s, words = time_s, []
+
+
+class BatchedWhisper(Whisper):
+    """For a GPU: the windows of all videos together. Each pass encodes its sound again, which is cheap."""
+
+    def __init__(self, model: WhisperModel) -> None:
+        super().__init__(model)
+        self._batcher = Batcher(self._run, lambda beams: _BEAMS_AT_ONCE // (beams or 1))
+
+    def _encode(self, features: Floats) -> Floats:
+        return features
+
+    def _detect(self, encoded: Floats) -> Any:
+        return self._batcher(0, [(encoded, [])])[0]
+
+    def _generate(self, encoded: Floats, prompt: list[int], beams: int) -> Any:
+        return self._batcher(beams, [(encoded, prompt)])[0]
+
+    def _run(self, beams: int, windows: list[tuple[Floats, list[int]]]) -> Any:
+        """With no beams, it tells their languages."""
+        features, prompts = zip(*windows, strict=True)
+        encoded, model = self._whisper.encode(np.array(features)), self._whisper.model
+        return (
+            model.generate(encoded, prompts, beam_size=beams, **_SEARCH)
+            if beams
+            else model.detect_language(encoded)
+        )
+
+
+def on_cores(folder: Path, cores: int) -> Whisper:
+    return Whisper(WhisperModel(str(folder), "cpu", compute_type="int8", cpu_threads=1, num_workers=cores))
+
+
+def on_gpu(folder: Path, gpu: int) -> Whisper:
+    return BatchedWhisper(WhisperModel(str(folder), "cuda", gpu, compute_type="float16"))
 
 
 def _voices_s(sound: Floats) -> Floats:
