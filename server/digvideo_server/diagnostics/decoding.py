@@ -10,6 +10,7 @@ import numpy as np
 
 from digvideo_server.core.arrays import Pixels
 from digvideo_server.diagnostics import photos
+from digvideo_server.media.cards import BUSY
 from digvideo_server.media.file import VideoFile, read_timeline
 from digvideo_server.media.picture import ENCODER_SIDE, Framing, Sample
 
@@ -30,7 +31,9 @@ async def in_software() -> tuple[bool, str]:
 async def on_gpu(gpu: int) -> tuple[bool, str]:
     """Every GPU that this runs on decodes H.264, so to fall back on software is to fail."""
     async with _clip() as file:
-        samples, decoder = await file.samples(file.timeline.shown_s, _WHOLE, gpu)
+        decoder = BUSY
+        while decoder == BUSY:  # with other videos
+            samples, (decoder,) = await file.samples(file.timeline.shown_s, _WHOLE, gpu)
         if decoder.kind != "hardware":
             return False, f"H.264 is decoded in software, because {decoder.reason}"
         wanted, _ = await file.samples(file.timeline.shown_s, _WHOLE, None)

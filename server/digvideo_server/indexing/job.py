@@ -13,11 +13,12 @@ from digvideo_server.core.arrays import Floats
 from digvideo_server.core.concurrency import Report, map_bounded
 from digvideo_server.library.locks import to_the_end
 from digvideo_server.library.tracks import Piece, TrackFolder, spans_to_do
+from digvideo_server.media.cards import Decoder
 from digvideo_server.media.picture import Framing, Sample
-from digvideo_server.media.workers import WORKERS
+from digvideo_server.media.workers import INDEXERS
 from digvideo_server.models.served import Models
 
-_CHUNKS_IN_FLIGHT = WORKERS + 1  # one is embedded while the workers decode the others
+CHUNKS_IN_FLIGHT = INDEXERS + 1  # one is embedded while the workers decode the others
 _WAITS = telemetry.Metric(
     "COUNTER", "digvideo_indexing_wait_seconds_total", "Time that chunks of samples waited"
 )
@@ -27,17 +28,18 @@ class Job:
     def __init__(self, folder: TrackFolder, models: Models, report: Report) -> None:
         self.folder, self.file, self.models, self.report = folder, folder.video.file, models, report
         gpus = models.profile.decode_gpus
-        self._gpu = gpus[int(folder.video.video.video_id, 16) % len(gpus)] if gpus else None
-        self.decoded = Counter[tuple[str, str]]()
+        self.gpu = gpus[int(folder.video.video.video_id, 16) % len(gpus)] if gpus else None
+        self.decoded = Counter[Decoder]()
 
     async def decode(self, times_s: Floats, framing: Framing) -> list[Sample]:
-        samples, decoder = await _waiting("decoding", self.file.samples(times_s, framing, self._gpu))
-        self.decoded[decoder] += len(samples)
-        telemetry.DECODED_SAMPLES.record(len(samples), decoder=decoder.kind)
+        samples, decoders = await _waiting("decoding", self.file.samples(times_s, framing, self.gpu))
+        self.decoded += decoders
+        for decoder, count in decoders.items():
+            telemetry.DECODED_SAMPLES.record(count, decoder=decoder.kind)
         return samples
 
     async def embed(self, model: str, samples: list[Sample]) -> Floats:
-        pixels = np.array([sample.pixels for sample in samples])
+        pixels = [sample.pixels for sample in samples]
         return await _waiting("embedding", self.models.embed_pictures(model, pixels))
 
     async def in_pieces(
@@ -56,7 +58,7 @@ class Job:
 
         if to_do:
             self.report(stage, done, count)
-            await map_bounded(make_and_keep, to_do, _CHUNKS_IN_FLIGHT)
+            await map_bounded(make_and_keep, to_do, CHUNKS_IN_FLIGHT)
         pieces = await asyncio.to_thread(self.folder.pieces, stage)
         for piece, _ in pieces:
             self.file.damaged_s.update(piece.pop("damaged_s"))

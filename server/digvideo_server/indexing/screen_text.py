@@ -43,7 +43,7 @@ class TextTrack(Track[Lines]):
         return open_lines(arrays)
 
     async def _read(self, job: Job, frames_s: Floats, span: range) -> Piece:
-        jpegs = await job.file.jpegs(frames_s[max(span.start - 1, 0) : span.stop], self.pixels, indexing=True)
+        jpegs = await job.file.screens(frames_s[max(span.start - 1, 0) : span.stop], self.pixels, job.gpu)
         pairs = list(zip(jpegs, [None, *jpegs], strict=False))[-len(span) :]
         found = [await read_screen(job.models.infer, *pair) for pair in pairs]
         return {"screens": np.array([screen.model_dump_json().encode() for screen in found])}

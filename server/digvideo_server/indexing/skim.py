@@ -45,7 +45,7 @@ class Skim(Track[Lines]):
         times_s = sample.choose_frames(timeline.shown_s, np.array([[0, timeline.duration_s]]), self.count)
         for done, time_s in enumerate(times_s):
             job.report("text", done, len(times_s))
-            (jpeg,) = await job.file.jpegs(times_s[done : done + 1], self.pixels, indexing=True)
+            (jpeg,) = await job.file.screens(times_s[done : done + 1], self.pixels, job.gpu)
             screen = await read_screen(job.models.infer, jpeg, None)
             top = screens.lines_of([(time_s, time_s, screen.read, [])])[:1]
             if top and len(words := _WORD.findall(top[0].text)) >= self.least_words:

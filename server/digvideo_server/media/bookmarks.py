@@ -1,5 +1,6 @@
-"""Decoders that a worker keeps open part-way through a long GOP, for the next job to go on with."""
+"""Decoders that a worker keeps open for its next job: part-way through a long GOP, or on a GPU."""
 
+import threading
 import time
 from collections.abc import Hashable
 from contextlib import suppress
@@ -19,31 +20,41 @@ class _Bookmark(NamedTuple):
     decoding: Pass
 
 
-_kept: list[_Bookmark] = []
+class _OfThisThread(threading.local):
+    def __init__(self) -> None:
+        self.kept: list[_Bookmark] = []
+
+
+_own = _OfThisThread()
 
 
 def leave(key: Hashable, decoding: Pass, kept_s: float) -> None:
-    _kept.append(_Bookmark(key, _version(decoding.feed.part.path), time.monotonic() + kept_s, decoding))
-    if len(_kept) > _MOST:
-        _kept.pop(0).decoding.feed.close()
+    _own.kept.append(_Bookmark(key, _version(decoding.feed.part.path), time.monotonic() + kept_s, decoding))
+    if len(_own.kept) > _MOST:
+        _own.kept.pop(0).decoding.feed.close()
 
 
 def take(key: Hashable, time_s: float) -> Pass | None:
     """The one that has got furthest without passing this time."""
     drop_stale()
-    usable = [mark for mark in _kept if mark.key == key and mark.decoding.reached_s <= time_s]
+    usable = [mark for mark in _own.kept if mark.key == key and mark.decoding.reached_s <= time_s]
     if not usable:
         return None
-    _kept.remove(best := max(usable, key=lambda mark: mark.decoding.reached_s))
+    _own.kept.remove(best := max(usable, key=lambda mark: mark.decoding.reached_s))
     return best.decoding
+
+
+def drop_all() -> None:
+    while _own.kept:
+        _own.kept.pop().decoding.feed.close()
 
 
 def drop_stale() -> None:
     """An open file keeps its space on the disk even after it is deleted."""
-    for mark in _kept.copy():
+    for mark in _own.kept.copy():
         feed = mark.decoding.feed
         if time.monotonic() > mark.stale_at or _version(feed.part.path) != mark.version:
-            _kept.remove(mark)
+            _own.kept.remove(mark)
             feed.close()
 
 

@@ -6,11 +6,12 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple, cast
 
 import av
-from av.codec.hwaccel import HWAccel
+from av.codec.hwaccel import HWAccel, HWDevice
 from av.container import InputContainer
 from av.stream import Disposition
 
@@ -79,9 +80,11 @@ class Feed:
         except av.FFmpegError:
             self._raised += 1
             return []
+        if not any(self.crop):
+            return frames
         top, bottom, left, right = self.crop
-        for frame in frames:
-            if any(self.crop) and top + bottom < frame.height and left + right < frame.width:
+        for frame in (frames := list(map(off_the_card, frames))):
+            if top + bottom < frame.height and left + right < frame.width:
                 frame.crop_top, frame.crop_bottom, frame.crop_left, frame.crop_right = self.crop
                 frame.apply_cropping(unaligned=True)
         return frames
@@ -89,6 +92,11 @@ class Feed:
     def faults(self) -> int:
         """A count that only grows. FFmpeg conceals most damage and tells of it only in its log."""
         return self._raised + av.logging.get_last_error()[0]
+
+
+def off_the_card(frame: av.VideoFrame) -> av.VideoFrame:
+    """A GPU's frames stay there until this is called, because few of them are wanted."""
+    return frame.reformat() if frame.format.name == "cuda" else frame
 
 
 @contextmanager
@@ -106,9 +114,9 @@ def open_video(part: Part, gpu: int | None = None, rough: bool = False, threads:
     logging.getLogger("libav").setLevel(logging.CRITICAL + 1)  # counted, not printed
     with part.path.open("rb") as file:  # FFmpeg knows a run of JPEGs for a video only by the file's name
         known_format = "mjpeg" if file.read(len(_JPEG_START)) == _JPEG_START else None
+    hardware = None if gpu is None else _hardware(gpu)
     try:
         options = {"format_whitelist": _FORMATS, "start": str(part.start), "end": str(part.end)}
-        hardware = None if gpu is None else HWAccel("cuda", gpu, allow_software_fallback=False)
         container = av.open(
             f"subfile:file:{part.path}", "r", known_format, hwaccel=hardware, container_options=options
         )
@@ -122,6 +130,17 @@ def open_video(part: Part, gpu: int | None = None, rough: bool = False, threads:
         raise
     crop = struct.unpack("<4I", stream.cctx.coded_side_data.get("frame_cropping", bytes(16)))
     return Feed(part, container, stream, codec, crop)
+
+
+def _hardware(gpu: int) -> HWAccel:
+    """All of a process's decoders share the card's primary context. Each would else take 0.5 GiB for one."""
+    return HWAccel("cuda", gpu, allow_software_fallback=False, options=_device(gpu).options, is_hw_owned=True)
+
+
+@cache
+def _device(gpu: int) -> HWDevice:
+    """It is kept, or the context would be made again after each pause."""
+    return HWDevice("cuda", gpu, {"primary_ctx": "1"})
 
 
 def _shown_stream(container: InputContainer) -> av.VideoStream:

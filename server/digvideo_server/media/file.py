@@ -1,5 +1,6 @@
 """A video file as the rest of the server sees it."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,6 +13,7 @@ from digvideo.wire.replies import Line, Segment
 from digvideo_server.core.arrays import Floats
 from digvideo_server.core.concurrency import map_bounded
 from digvideo_server.media import picture, reader, side_streams
+from digvideo_server.media.cards import Decoder, card
 from digvideo_server.media.runs import Run, plan
 from digvideo_server.media.scan import scan
 from digvideo_server.media.timeline import Timeline
@@ -45,25 +47,30 @@ class VideoFile:
     def unreadable(self) -> list[Segment]:
         return [Segment(start_s=start, end_s=end) for start, end in self.timeline.unreadable(self.damaged_s)]
 
-    async def jpegs(self, frames_s: Floats, max_pixels: int | None, *, indexing: bool = False) -> list[bytes]:
+    async def jpegs(self, frames_s: Floats, max_pixels: int | None) -> list[bytes]:
         """In software: for a few scattered frames, setting up a hardware decoder is the larger cost."""
         convert = partial(picture.as_jpeg, display=self.timeline.display, max_pixels=max_pixels)
         distinct_s, places = np.unique(frames_s, return_inverse=True)
         runs = plan(self.timeline, distinct_s, min(len(distinct_s) // _FRAMES_WORTH_A_RUN, WORKERS) or 1)
         # Two jobs each, so that none waits long for another.
         jobs = _jobs(runs, min(len(runs) // (2 * WORKERS), _RUNS_PER_JOB) or 1)
-        jpegs, _ = await self._read(INDEXING if indexing else QUICK, jobs, convert)
+        read = partial(self._read, QUICK, convert, False)
+        jpegs = self._joined(await map_bounded(read, jobs, WORKERS))
         return [jpegs[place] for place in places]
+
+    async def screens(self, frames_s: Floats, max_pixels: int, gpu: int | None) -> list[bytes]:
+        """Frames for an index, which may be many."""
+        convert = partial(picture.as_jpeg, display=self.timeline.display, max_pixels=max_pixels)
+        jpegs, _ = await self._for_an_index(frames_s, convert, gpu, rough=False)
+        return jpegs
 
     async def samples(
         self, frames_s: Floats, framing: picture.Framing, gpu: int | None
-    ) -> tuple[list[picture.Sample], reader.Decoder]:
+    ) -> tuple[list[picture.Sample], Counter[Decoder]]:
+        """With how many each decoder gave. With a GPU, the pictures must not depend on which did."""
         convert = partial(picture.as_sample, display=self.timeline.display, framing=framing)
-        distinct_s, places = np.unique(frames_s, return_inverse=True)
-        rough = framing.one_pass and self._may_decode_roughly()
-        jobs = _jobs(plan(self.timeline, distinct_s), len(distinct_s))
-        samples, decoders = await self._read(INDEXING, jobs, convert, gpu, rough)
-        return [samples[place] for place in places], decoders[0]
+        rough = gpu is None and framing.one_pass and not framing.frame_pixels and self._may_decode_roughly()
+        return await self._for_an_index(frames_s, convert, gpu, rough)
 
     async def write_sound(self, target: Path) -> None:
         limit_s = _limit_s(self.path) + self.timeline.duration_s / _SLOWEST_SOUND_RATE
@@ -88,24 +95,41 @@ class VideoFile:
         gops = np.diff(self.timeline.keyframes["packet"], append=len(self.timeline.packets_s))
         return bool(min(self.timeline.display) >= _ROUGH_FROM_SIDE and gops.max() <= _ROUGH_UP_TO_GOP)
 
-    async def _read[T](
-        self,
-        pool: Pool,
-        jobs: list[list[Run]],
-        convert: Callable[[picture.Shown], T],
-        gpu: int | None = None,
-        rough: bool = False,
-    ) -> tuple[list[T], list[reader.Decoder]]:
-        async def read(runs: list[Run]) -> tuple[reader.Decoded[T], reader.Decoder]:
-            limit_s = self.decode_limit_s(runs)
-            lane = None if (gop := runs[0].long_gop) is None else hash(self.path) + gop
-            return await pool.run(
-                partial(reader.read_preferring, gpu, self.path, runs, convert, rough), limit_s, lane
-            )
+    async def _for_an_index[T](
+        self, frames_s: Floats, convert: Callable[[picture.Shown], T], gpu: int | None, rough: bool
+    ) -> tuple[list[T], Counter[Decoder]]:
+        distinct_s, places = np.unique(frames_s, return_inverse=True)
+        pixels, decoders = self.timeline.width * self.timeline.height, Counter[Decoder]()
 
-        parts = await map_bounded(read, jobs, WORKERS)
-        self.damaged_s.update(time_s for part, _ in parts for time_s in part.damaged_s)
-        return [one for part, _ in parts for one in part.pictures], [decoder for _, decoder in parts]
+        async def read(runs: list[Run]) -> reader.Decoded[T]:
+            in_software = partial(self._read, INDEXING, convert, rough, runs)
+            if gpu is None:
+                decoded, decoder = await in_software(), Decoder("software", "no GPU is set to decode")
+            else:
+                limit_s = self.decode_limit_s(runs)
+                decoded, decoder = await card(gpu).read(
+                    self.path, pixels, runs, convert, limit_s, in_software
+                )
+            decoders[decoder] += len(decoded.pictures)
+            return decoded
+
+        # With a GPU in short jobs, so that each decoder takes as many as it has time for.
+        runs = plan(self.timeline, distinct_s, short=gpu is not None)
+        jobs = _jobs(runs, len(runs) if gpu is None else 1)
+        pictures = self._joined(await map_bounded(read, jobs, len(jobs)))
+        return [pictures[place] for place in places], decoders
+
+    async def _read[T](
+        self, pool: Pool, convert: Callable[[picture.Shown], T], rough: bool, runs: list[Run]
+    ) -> reader.Decoded[T]:
+        lane = None if (gop := runs[0].long_gop) is None else hash(self.path) + gop
+        return await pool.run(
+            partial(reader.read, self.path, runs, convert, rough), self.decode_limit_s(runs), lane
+        )
+
+    def _joined[T](self, parts: list[reader.Decoded[T]]) -> list[T]:
+        self.damaged_s.update(time_s for part in parts for time_s in part.damaged_s)
+        return [one for part in parts for one in part.pictures]
 
 
 def _jobs(runs: list[Run], most: int) -> list[list[Run]]:

@@ -1,12 +1,12 @@
 """One pass of the decoder, from a keyframe, decoding as few unwanted frames as the codec allows."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from itertools import chain, islice
 
 import av
 import numpy as np
 
-from digvideo_server.media.container import Feed, Packet
+from digvideo_server.media.container import Feed, Packet, off_the_card
 from digvideo_server.media.runs import Run
 
 # In these codecs nothing depends on a "non-reference" frame. In HEVC and VVC a higher temporal layer may.
@@ -33,9 +33,14 @@ class Pass:
                 self._showing, self._next = self._next[1], next(self._frames, (np.inf, None))
             if self._showing is None:
                 self.damaged_s.append(time_s)
-            yield self._showing or av.VideoFrame.from_ndarray(np.zeros((2, 2, 3), np.uint8))
+            yield off_the_card(self._showing or av.VideoFrame.from_ndarray(np.zeros((2, 2, 3), np.uint8)))
 
-    def _timed_frames(self, packets: Iterator[Packet], run: Run) -> Iterator[tuple[float, av.VideoFrame]]:
+    def end(self) -> None:
+        """Now, since its frames may be on a GPU, whose memory the cycle collector does not count."""
+        self._frames.close()
+        self._showing, self._next = None, (np.inf, None)
+
+    def _timed_frames(self, packets: Iterator[Packet], run: Run) -> Generator[tuple[float, av.VideoFrame]]:
         feed, codec, count, slot = self.feed, self.feed.codec, len(run.packets_s), -1
         may_skip = run.has_pts and codec.name in _MAY_SKIP
         codec.flush_buffers()

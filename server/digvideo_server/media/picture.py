@@ -46,6 +46,7 @@ class Shown(NamedTuple):
 class Framing(NamedTuple):
     centre_crop: bool
     one_pass: bool = False  # scale the quick way, and keep a preview
+    frame_pixels: int = 0  # if set, the preview is the frame that a question would get at this size
 
 
 class Sample(NamedTuple):
@@ -85,7 +86,8 @@ def as_sample(shown: Shown, display: Size, framing: Framing) -> Sample:
     if not framing.one_pass:
         return Sample(*pixels, None, None)
     grid = whole.convert("L").resize((stills.GRID,) * 2, Image.Resampling.BOX)
-    return Sample(*pixels, _jpeg(whole), np.asarray(grid))
+    preview = as_jpeg(shown, display, framing.frame_pixels) if framing.frame_pixels else _jpeg(whole)
+    return Sample(*pixels, preview, np.asarray(grid))
 
 
 def _jpeg(image: Image.Image) -> bytes:

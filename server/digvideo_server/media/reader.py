@@ -1,13 +1,12 @@
 """Decode chosen frames. This runs in a worker."""
 
+import math
 from collections.abc import Callable, Container, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
-from typing import Literal, NamedTuple
 
-from digvideo.wire.errors import UnreadableVideo
 from digvideo_server.core.concurrency import CORES
 from digvideo_server.media import bookmarks
 from digvideo_server.media.container import Feed, Part, naming_faults, open_video
@@ -16,13 +15,9 @@ from digvideo_server.media.picture import Shown
 from digvideo_server.media.runs import Run
 from digvideo_server.media.seeking import seek
 
+_GPU_KEPT_S = 2
 _PIECE_THREADS = min(CORES, 4)
 _PIECE_KEPT_S = 30  # every seek leaves a decoder behind, and one of 4K holds hundreds of megabytes
-
-
-class Decoder(NamedTuple):
-    kind: Literal["hardware", "software"]
-    reason: str
 
 
 @dataclass
@@ -31,33 +26,17 @@ class Decoded[T]:
     damaged_s: list[float] = field(default_factory=list)
 
 
-def read_preferring[T](
-    gpu: int | None,
-    path: Path,
-    runs: Sequence[Run],
-    convert: Callable[[Shown], T],
-    rough: bool = False,
-) -> tuple[Decoded[T], Decoder]:
-    """On the GPU if it can: only trying tells whether it has a decoder for this codec, profile and size."""
-    reason = "no GPU is set to decode"
-    if gpu is not None:
-        try:
-            if not (decoded := read(path, runs, convert, gpu)).damaged_s:
-                return decoded, Decoder("hardware", "NVDEC")
-            reason = "the GPU declined some packets"
-        except (UnreadableVideo, RuntimeError) as error:
-            reason = f"the GPU declined: {error.__cause__ or error}"
-    return read(path, runs, convert, rough=rough), Decoder("software", reason)
-
-
 def read[T](
-    path: Path,
-    runs: Sequence[Run],
-    convert: Callable[[Shown], T],
-    gpu: int | None = None,
-    rough: bool = False,
+    path: Path, runs: Sequence[Run], convert: Callable[[Shown], T], rough: bool = False
 ) -> Decoded[T]:
-    return _Reading(path, gpu, rough).through(runs, convert)
+    return _Reading(path, rough=rough).through(runs, convert)
+
+
+def read_on_gpu[T](gpu: int, path: Path, runs: Sequence[Run], convert: Callable[[Shown], T]) -> Decoded[T]:
+    """A hardware decoder is slow to make, so the next job for this file takes it over."""
+    left = bookmarks.take(path, math.inf)
+    bookmarks.drop_all()
+    return _Reading(path, gpu, kept_s=_GPU_KEPT_S, feed=left.feed if left else None).through(runs, convert)
 
 
 def read_once[T](path: Path, runs: Sequence[Run], convert: Callable[[Shown], T]) -> Decoded[T]:
@@ -78,7 +57,7 @@ class _Reading:
     gpu: int | None = None
     rough: bool = False
     threads: int = 1
-    kept_s: float = 600  # a decoder that is part-way through a long GOP
+    kept_s: float = 600  # a decoder that is left for the next job
     done_with: Container[int | None] = ()  # long GOPs in which nobody will go on
     feed: Feed | None = None
 
@@ -86,12 +65,12 @@ class _Reading:
         result: Decoded[T] = Decoded()
         with naming_faults(), closing(self):
             for run in runs:
-                decoded = self._decode(run, convert)
+                decoded = self._decode(run, convert, is_last=run is runs[-1])
                 result.pictures += decoded.pictures
                 result.damaged_s += decoded.damaged_s
         return result
 
-    def _decode[T](self, run: Run, convert: Callable[[Shown], T]) -> Decoded[T]:
+    def _decode[T](self, run: Run, convert: Callable[[Shown], T], is_last: bool) -> Decoded[T]:
         # Frames shown before the keyframe belong to the GOP before, and are expected to fail.
         trusted_from_s = max(min(run.packets_s[0], run.wanted_s[0]), 0)
 
@@ -100,7 +79,7 @@ class _Reading:
             pictures = list(map(convert, shown))
             return Decoded(pictures, [time_s for time_s in decoding.damaged_s if time_s >= trusted_from_s])
 
-        key = self.path, self.gpu, self.rough, run.long_gop
+        key = self.path, self.rough, run.long_gop
         if run.long_gop is not None and (decoding := bookmarks.take(key, run.wanted_s[0])):
             self.close()
             self.feed = decoding.feed
@@ -109,9 +88,15 @@ class _Reading:
             decoded = take(decoding := self._start(run))
             # Some keyframes are not clean starts. Only what also fails with a run-up is damage.
             if decoded.damaged_s and run.from_earlier:
+                decoding.end()
                 decoded = take(decoding := self._start(run.from_earlier))
         if run.long_gop is not None and run.long_gop not in self.done_with:
             bookmarks.leave(key, decoding, self.kept_s)
+            self.feed = None
+            return decoded
+        decoding.end()
+        if is_last and self.gpu is not None and not decoded.damaged_s:
+            bookmarks.leave(self.path, decoding, self.kept_s)
             self.feed = None
         return decoded
 

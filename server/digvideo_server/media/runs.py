@@ -8,7 +8,7 @@ from digvideo_server.core.arrays import Floats, Mask
 from digvideo_server.media.timeline import MAX_REORDER, Timeline
 
 _LONG_GOP_S, _LONG_GOP_FRAMES = 60, 300
-_LONG_FOR_PIECES_FRAMES = 30
+_LONG_FOR_PIECES_FRAMES, _SHORT_FRAMES = 30, 200
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,14 @@ class Run:
     from_earlier: "Run | None" = None  # the same frames from the keyframe before
 
 
-def plan(timeline: Timeline, frames_s: Floats, shares: int = 1, in_pieces: bool = False) -> list[Run]:
+def plan(
+    timeline: Timeline, frames_s: Floats, shares: int = 1, in_pieces: bool = False, short: bool = False
+) -> list[Run]:
     """The runs that give these frames, whose times are sorted and distinct.
 
     With `shares`, frames close together are split as well, so that several workers can convert them.
     With `in_pieces`, the frames just after these will be wanted next, so even a usual GOP counts as long.
+    With `short`, a run ends at a keyframe every few seconds.
     """
     keyframes = timeline.keyframes
     starts = np.maximum(np.searchsorted(keyframes["from_s"], frames_s, side="right") - 1, 0)
@@ -42,6 +45,8 @@ def plan(timeline: Timeline, frames_s: Floats, shares: int = 1, in_pieces: bool 
     skipped = np.searchsorted(timeline.shown_s, keyframes["from_s"][starts[1:]])
     skipped -= np.searchsorted(timeline.shown_s, frames_s[:-1])
     shared = np.diff(np.arange(len(frames_s)) * shares // max(len(frames_s), 1)) > 0
+    if short:
+        shared |= np.diff(keyframes["packet"][starts] // _SHORT_FRAMES) > 0
     by_long_gop = long[starts[:-1]] | long[starts[1:]]
     breaks = np.where(by_long_gop, np.diff(starts) > 0, (skipped > MAX_REORDER) | shared)
     breaks |= np.diff(parts) > 0

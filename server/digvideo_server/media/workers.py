@@ -12,9 +12,12 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from importlib import import_module
 from select import select
 from typing import Any, cast
@@ -23,14 +26,15 @@ from digvideo.wire.errors import DigvideoError, ServerError, UnreadableVideo
 from digvideo_server.core import memory
 from digvideo_server.core.concurrency import CORES, yield_to_questions
 from digvideo_server.media import bookmarks
+from digvideo_server.media.shelves import pack, shelves
 
-WORKERS = min(CORES, 8)
+WORKERS, INDEXERS = min(CORES, 8), min(CORES, 32)
 _TIDY_EVERY_S = 2
 _CRASHES = {signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE, signal.SIGILL, signal.SIGTRAP}
 
 
 class _Pipe:
-    """Unpickles as it reads. multiprocessing's would first gather a chunk's pictures in several copies."""
+    """Unpickles as it reads. multiprocessing's would first gather a message in several copies."""
 
     def __init__(self, end: socket.socket) -> None:
         self._socket, self._file = end, end.makefile("rb")
@@ -43,24 +47,29 @@ class _Pipe:
 
 
 class _Process:
-    def __init__(self, background: bool) -> None:
-        ours, theirs = socket.socketpair()
-        self._pipe = _Pipe(ours)
-        with theirs:
-            command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno())]
-            self._popen = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[theirs.fileno()])
+    def __init__(self, background: bool, threads: int) -> None:
+        pairs = [socket.socketpair() for _ in range(threads)]
+        self._pipes = [_Pipe(ours) for ours, _ in pairs]
+        with ExitStack() as stack:
+            theirs = [shelves().file, *(stack.enter_context(end).fileno() for _, end in pairs)]
+            command = [sys.executable, "-P", "-m", __name__, *map(str, theirs)]
+            self._popen = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=theirs)
         if background:
             yield_to_questions(self._popen.pid)
 
     def is_alive(self) -> bool:
         return self._popen.poll() is None
 
-    def run(self, job: Callable[[], Any]) -> Any:
+    def run(self, job: Callable[[], Any], thread: int) -> Any:
+        shelf = shelves().lend()
         try:
-            self._pipe.send(job)
-            return self._pipe.recv()
+            self._pipes[thread].send((job, shelf))
+            packed = self._pipes[thread].recv()
         except (EOFError, ConnectionError, pickle.UnpicklingError) as error:
-            raise _cause_of_end(self._popen.wait()) from error
+            status = self._popen.wait()
+            shelves().take_back(shelf)
+            raise _cause_of_end(status) from error
+        return shelves().unpack(packed, shelf)
 
     def kill(self) -> None:
         self._popen.kill()
@@ -78,19 +87,24 @@ def _cause_of_end(status: int) -> DigvideoError:
 
 @dataclass
 class _Worker:
-    process: _Process | None = None
+    process: int  # its number in the pool
+    thread: int
     jobs: int = 0  # running or waiting
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 class Pool:
-    def __init__(self, background: bool) -> None:
-        self._background = background
-        self._slots = asyncio.Semaphore(WORKERS)
-        self._threads = ThreadPoolExecutor(2 * WORKERS)  # one may still wait on a worker that was killed
-        self._workers = [_Worker() for _ in range(WORKERS)]
+    def __init__(self, background: bool, processes: int = WORKERS, threads: int = 1) -> None:
+        """A worker is one thread of a process. To end one job ends those of its process's other threads."""
+        self._start = partial(_Process, background, threads)
+        self._processes: dict[int, _Process] = {}
+        self._workers = [
+            _Worker(process, thread) for process in range(processes) for thread in range(threads)
+        ]
+        self._slots = asyncio.Semaphore(len(self._workers))
+        self._threads = ThreadPoolExecutor(2 * len(self._workers))  # one may still wait on a killed worker
 
-    def warm_up(self, count: int = WORKERS) -> None:
+    def warm_up(self, count: int | None = None) -> None:
         for worker in self._workers[:count]:
             self._process_of(worker)
 
@@ -98,7 +112,7 @@ class Pool:
         """A lane in which a job starts soonest. Another gets ready meanwhile, for when this one is killed."""
 
         def wait(lane: int) -> tuple[int, bool]:
-            return (worker := self._workers[lane]).jobs, not (worker.process and worker.process.is_alive())
+            return (worker := self._workers[lane]).jobs, not self._is_alive(worker)
 
         lanes = sorted(range(len(self._workers)), key=wait)
         for lane in lanes[:2]:
@@ -116,16 +130,19 @@ class Pool:
         worker.jobs += 1
         try:
             async with worker.turn:
-                outcome = await self._outcome(self._process_of(worker), job, limit_s)
+                outcome = await self._outcome(worker, job, limit_s)
         finally:
             worker.jobs -= 1
         if isinstance(outcome, Exception):
             raise outcome
         return cast(T, outcome)
 
-    async def _outcome(self, process: _Process, job: Callable[[], Any], limit_s: float) -> Any:
+    async def _outcome(self, worker: _Worker, job: Callable[[], Any], limit_s: float) -> Any:
+        process = self._process_of(worker)
         try:
-            running = asyncio.get_running_loop().run_in_executor(self._threads, process.run, job)
+            running = asyncio.get_running_loop().run_in_executor(
+                self._threads, process.run, job, worker.thread
+            )
             return await asyncio.wait_for(running, limit_s)
         except BaseException as error:  # cancellation too: it would go on with a job nobody wants
             process.kill()
@@ -134,13 +151,20 @@ class Pool:
             raise
 
     def _process_of(self, worker: _Worker) -> _Process:
-        if not (worker.process and worker.process.is_alive()):
-            worker.process = _Process(self._background)
-        return worker.process
+        if not self._is_alive(worker):
+            self._processes[worker.process] = self._start()
+        return self._processes[worker.process]
+
+    def _is_alive(self, worker: _Worker) -> bool:
+        return worker.process in self._processes and self._processes[worker.process].is_alive()
 
 
 # Apart, so that the few frames of a question never queue behind minutes of indexing, nor behind clips.
-QUICK, INDEXING, PIECES = Pool(background=False), Pool(background=True), Pool(background=True)
+QUICK, INDEXING, PIECES = (
+    Pool(background=False),
+    Pool(background=True, processes=INDEXERS),
+    Pool(background=True),
+)
 
 
 def _end_with_the_server() -> None:
@@ -151,9 +175,7 @@ def _end_with_the_server() -> None:
         sys.exit()
 
 
-def _work(end: socket.socket) -> None:
-    _end_with_the_server()
-    import_module("digvideo_server.media.pieces")  # now, and not while the first job waits
+def _work(end: socket.socket, shelves_file: int) -> None:
     pipe = _Pipe(end)
     while True:
         bookmarks.drop_stale()
@@ -161,14 +183,20 @@ def _work(end: socket.socket) -> None:
             memory.give_back()
             continue
         try:
-            job = pipe.recv()
+            job, shelf = pipe.recv()
         except EOFError:  # the server has gone
             return
         try:
-            pipe.send(job())
+            pipe.send(pack(job(), shelves_file, shelf))
         except Exception as error:
-            pipe.send(error)
+            pipe.send(pack(error, shelves_file, None))
 
 
 if __name__ == "__main__":
-    _work(socket.socket(fileno=int(sys.argv[1])))
+    _end_with_the_server()
+    import_module("digvideo_server.media.pieces")  # now, and not while the first job waits
+    file, *ends = map(int, sys.argv[1:])
+    first, *others = (socket.socket(fileno=end) for end in ends)
+    for other in others:
+        threading.Thread(target=_work, args=[other, file], daemon=True).start()
+    _work(first, file)

@@ -27,14 +27,20 @@ def finer_samples(embedded: Mapping[int, Floats], thumbnails: Floats) -> list[in
 
 def fill_gaps(embedded: Mapping[int, Floats]) -> Floats:
     """A vector for every sample: a skipped one lies on the line between its embedded neighbours."""
-    known = sorted(embedded)
-    gaps = [np.linspace(embedded[a], embedded[b], b - a, endpoint=False) for a, b in pairwise(known)]
-    vectors: Floats = np.concatenate([*gaps, embedded[known[-1]][None]], dtype=np.float32)
+    known = np.array(sorted(embedded))
+    ends, samples = (
+        np.array([embedded[place] for place in known], np.float32),
+        np.arange(known[0], known[-1] + 1),
+    )
+    shares, before = np.modf(np.interp(samples, known, np.arange(len(known))))
+    steps = np.diff(ends, axis=0, append=ends[-1:])[before := before.astype(np.intp)]
+    vectors: Floats = ends[before] + shares[:, None].astype(np.float32) * steps
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     return vectors
 
 
 def _strays(gap: Floats) -> bool:
     """Whether a sample looks like neither end of its gap, as when a shot cuts away and back."""
-    from_left, from_right = (np.abs(gap - end).mean(axis=(1, 2, 3)) for end in (gap[0], gap[-1]))
-    return bool(np.minimum(from_left, from_right).max() > _PIXELS_DIFFER)
+    rows = gap.reshape(len(gap), -1)
+    apart = np.abs(rows[1:-1] - rows[[0, -1], None]).sum(axis=2)
+    return bool(apart.min(axis=0).max() > _PIXELS_DIFFER * rows.shape[1])

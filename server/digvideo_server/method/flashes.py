@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from digvideo_server.core.arrays import Floats, Indices, Pixels
+from digvideo_server.core.arrays import Floats, Indices, Mask, Pixels
 from digvideo_server.method.sample import frames_at
 
 _BRIGHTER = 10  # of 255, on average over a thumbnail
@@ -19,11 +19,10 @@ def suspects(thumbnails: Pixels) -> Indices:
     since_dark, until_dark = steps = np.array(to_the_ends)
     light = thumbnails.mean(axis=(1, 2, 3))
     for step in range(_LONGEST_RUN, 0, -1):
-        for first in np.flatnonzero(np.abs(light[step:] - light[:-step]) > _BRIGHTER):
-            if _outshines(thumbnails[first + step], thumbnails[first]):
-                since_dark[first + step] = step
-            elif _outshines(thumbnails[first], thumbnails[first + step]):
-                until_dark[first] = step
+        gains = light[step:] - light[:-step]
+        rising, falling = np.flatnonzero(gains > _BRIGHTER), np.flatnonzero(gains < -_BRIGHTER)
+        since_dark[rising[_outshine(thumbnails[rising + step], thumbnails[rising])] + step] = step
+        until_dark[falling[_outshine(thumbnails[falling], thumbnails[falling + step])]] = step
     return np.flatnonzero((steps != to_the_ends).any(axis=0) & (since_dark + until_dark - 1 <= _LONGEST_RUN))
 
 
@@ -34,7 +33,7 @@ def probes(shown_s: Floats, samples_s: Floats) -> Floats:
 
 def stand_in(sample: Pixels, probed: Pixels, before_s: float, after_s: float) -> int | None:
     """The probe to take in the sample's place, if that is a flash. So much of the video lies on each side."""
-    dark = np.array([_outshines(sample, probe) for probe in probed])
+    dark = _outshine(sample, probed)
     unlit = np.flatnonzero(dark | (_offsets_s() < -before_s) | (_offsets_s() >= after_s))
     earlier, later = unlit[unlit < _PROBES // 2], unlit[unlit >= _PROBES // 2]
     if not (dark.any() and len(earlier) and len(later)) or later[0] - earlier[-1] - 1 > _MOST_LIT_PROBES:
@@ -46,6 +45,8 @@ def _offsets_s() -> Floats:
     return (np.arange(_PROBES) - (_PROBES - 1) / 2) * _PROBE_STEP_S
 
 
-def _outshines(thumbnail: Pixels, other: Pixels) -> bool:
-    gains = thumbnail.astype(np.int16) - other
-    return bool(gains.mean() > _BRIGHTER and -gains.clip(max=0).mean() < _MOST_DARKENED * gains.mean())
+def _outshine(thumbnails: Pixels, others: Pixels) -> Mask:
+    gains = thumbnails.astype(np.int16) - others
+    gain, loss = gains.mean(axis=(1, 2, 3)), -gains.clip(max=0).mean(axis=(1, 2, 3))
+    outshine: Mask = (gain > _BRIGHTER) & (loss < _MOST_DARKENED * gain)
+    return outshine

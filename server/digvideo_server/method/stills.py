@@ -22,8 +22,9 @@ type Changes = NDArray[np.uint32]
 
 
 def changes_in(grids: Pixels) -> Changes:
-    gaps = np.abs(np.diff(grids.astype(np.int16), axis=0))
-    cells = gaps.reshape(-1, _CELLS, GRID // _CELLS, _CELLS, GRID // _CELLS).max(axis=(2, 4))
+    gaps, side = np.maximum(grids[1:], grids[:-1]) - np.minimum(grids[1:], grids[:-1]), GRID // _CELLS
+    rows = gaps.reshape(-1, _CELLS, side, GRID).max(axis=2)
+    cells = np.maximum.reduce([rows[..., n::side] for n in range(side)])  # NumPy is slow along a short axis
     bits = np.stack([cells > _CHANGES_FROM, cells > _STIRS_FROM], axis=1)
     return np.packbits(bits, axis=3, bitorder="little").view("<u4")[..., 0]
 

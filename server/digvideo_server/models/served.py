@@ -2,7 +2,7 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from itertools import batched
 from pathlib import Path
@@ -59,8 +59,8 @@ class Models:
         """For prompts of text alone."""
         return self.chat("reader", video_id) if self.profile.has_reader else self.answerer(video_id)
 
-    async def embed_pictures(self, model: str, pixels: Pixels) -> Floats:
-        batches = (pixels[first : first + _MAX_BATCH] for first in range(0, len(pixels), _MAX_BATCH))
+    async def embed_pictures(self, model: str, pixels: Iterable[Pixels]) -> Floats:
+        batches = map(np.array, batched(pixels, _MAX_BATCH))  # one at a time, in memory that is reused
         return np.concatenate([(await self.infer(model, {"pixels": batch}))["vector"] for batch in batches])
 
     async def embed_texts(self, model: str, texts: Sequence[Text]) -> Floats:

@@ -65,8 +65,7 @@ def test_a_deleted_video_is_not_kept_open(tmp_path):
 
 @pytest.mark.slow
 def test_many_workers_decode_each_frame_once_for_samples_and_once_for_r_frames(tmp_path, monkeypatch):
-    monkeypatch.setattr(workers, "WORKERS", 3)
-    pool, path = workers.Pool(background=False), write_sparse(tmp_path / "one.mp4")
+    pool, path = workers.Pool(background=False, processes=3), write_sparse(tmp_path / "one.mp4")
     for name, value in {"WORKERS": 3, "INDEXING": pool, "QUICK": pool}.items():
         monkeypatch.setattr(file, name, value)
     video, framing = file.VideoFile(path, scan(path)), Framing(centre_crop=False)

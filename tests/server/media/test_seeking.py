@@ -64,15 +64,6 @@ def test_a_seek_keeps_what_the_decoder_learnt_of_an_old_encoder(tmp_path):
     assert reader.read(path, plan(timeline, timeline.shown_s[-1:]), fingerprint).pictures != [new]
 
 
-def test_where_a_gpu_cannot_decode_software_does_and_says_why(tmp_path):
-    path = write_pan(tmp_path / "pan.mp4")
-    runs = plan(scan(path), np.array([0.4]))
-    frames, decoder = reader.read_preferring(99, path, runs, fingerprint)  # no machine has that GPU
-    assert frames == reader.read(path, runs, fingerprint)
-    assert decoder.kind == "software"
-    assert decoder.reason.startswith("the GPU declined")
-
-
 @pytest.mark.parametrize("name", ["raw.h264", "joined.ts", "joined.flv", "joined.mkv"])
 def test_a_late_frame_of_a_file_with_no_index_is_reached_without_reading_what_lies_before(
     tmp_path, monkeypatch, name

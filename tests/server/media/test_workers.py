@@ -8,10 +8,12 @@ from contextlib import suppress
 from functools import partial
 from select import select
 
+import numpy as np
 import psutil
 import pytest
 
 from digvideo.wire.errors import ServerError, UnreadableVideo
+from digvideo_server.media.shelves import shelves
 from digvideo_server.media.workers import Pool
 
 
@@ -51,3 +53,20 @@ asyncio.run(QUICK.run(functools.partial(exec, {job!r}), 600))
         finally:
             with suppress(psutil.NoSuchProcess):
                 worker.kill()
+
+
+@pytest.mark.slow
+def test_pictures_keep_their_shelf_until_they_are_dropped_and_may_be_more_than_it_holds():
+    async def jobs(pool):
+        async def picture(value, side=300):
+            return await pool.run(partial(np.full, (side, side), value, np.uint8), 60)
+
+        first, second, large = await picture(1), await picture(2), await picture(3, 6000)
+        address = second.ctypes.data
+        del second
+        later = [await picture(value) for value in (4, 5, 6)]
+        shelves().give_back()
+        assert address in [one.ctypes.data for one in later]
+        return [(one.min(), one.max()) for one in (first, large, *later)]
+
+    assert asyncio.run(jobs(Pool(background=False))) == [(value, value) for value in (1, 3, 4, 5, 6)]
