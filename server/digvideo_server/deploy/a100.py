@@ -11,12 +11,13 @@ from digvideo_server.deploy.settings_file import LmmSettings, SettingsFile
 from digvideo_server.deploy.shape import Shape
 from digvideo_server.method.reward import PAPER_REWARD_PIXELS
 from digvideo_server.models.profile import Profile, replica_names
-from digvideo_server.models.weights import DINOV2_BASE, MULTILINGUAL, Weights, in_int8
+from digvideo_server.models.weights import ENCODERS, MULTILINGUAL, Weights, in_precision
 
 GIB = 1 << 30
-# Memory outside vLLM's reservation: always CUDA contexts and graphs, and on an encoder GPU also
-# TensorRT, ONNX Runtime and a context for each decode worker.
-_SPARE_BYTES, _ENCODER_BYTES = 3 * GIB, 7 * GIB
+# Estimates of the memory outside vLLM's reservation: its context and graphs, and an encoder GPU's others.
+_SPARE_BYTES = 3 * GIB
+_ENCODER_BYTES = {"tensorrt": 4 * GIB, "onnxruntime": 7 * GIB}
+_SPEECH_BYTES, _TEXT_BYTES, _DECODER_BYTES = 2 * GIB, 2 * GIB, 3 * GIB
 _ACTIVATION_BYTES = 3 * GIB  # inside the reservation
 _TEXT_TOKENS = 1024  # for a question, its options and the answer
 _LINES, _OVERVIEW_LINES = 24, 96
@@ -26,6 +27,11 @@ _REWARD_TEXT_TOKENS = 80
 _SCENES_WITHOUT_SHORTLIST = 256
 _CONCURRENCY = 16  # for each replica that rewards
 _REMOTE_SHORTLIST, _REMOTE_FRAMES = 8, 256
+_ENCODERS_ON = {
+    "tensorrt": in_precision("bf16", *(ENCODERS.keys() - {"dinov2_paper"})),
+    "onnxruntime": {},
+    "cpu": in_precision("int8", *MULTILINGUAL),
+}
 
 
 @dataclass(frozen=True)
@@ -45,9 +51,7 @@ class Plan:
 
 
 def weights_for(settings: SettingsFile) -> dict[str, Weights]:
-    precision = "fp16" if settings.encoder_runtime == "tensorrt" else "fp32"
-    on_the_cpu = in_int8(*MULTILINGUAL) if settings.encoder_runtime == "cpu" else {}
-    return settings.weights(dinov2=DINOV2_BASE.model_copy(update={"precision": precision}), **on_the_cpu)
+    return settings.weights(**_ENCODERS_ON[settings.encoder_runtime])
 
 
 def check_gpus(settings: SettingsFile, gpus: Sequence[Gpu]) -> None:
@@ -93,7 +97,7 @@ def make_plan(settings: SettingsFile, shapes: Mapping[str, Shape], gpus: Sequenc
         classifier="classifier" if settings.classifier else "lmm",
         reward=reward,
         llm_settles_unclear=True,
-        reward_sees_options=True,
+        small_rewarder=False,
         weighs_similarity=False,
         lines=_LINES,
         overview_lines=_OVERVIEW_LINES,
@@ -101,6 +105,7 @@ def make_plan(settings: SettingsFile, shapes: Mapping[str, Shape], gpus: Sequenc
         max_answer_frames=max_frames,
         pairs_frames="lmm" in lmms and _pairs_frames(settings, shapes["lmm"]),
         answer_pixels=settings.frame_pixels,
+        keeps_samples=settings.keep_samples,
         paper_answer_pixels=settings.frame_pixels,
         reward_pixels=settings.reward_pixels,
         shortlist=shortlist,
@@ -173,8 +178,11 @@ def _memory(
     if not gpus:
         return {}, context_tokens
     card_bytes = min(gpu.memory_bytes for gpu in gpus.values())
-    with_encoders = not gpus.keys().isdisjoint(settings.gpus_of_encoders())
-    reserved_bytes = card_bytes - _SPARE_BYTES - _ENCODER_BYTES * with_encoders
+    reserved_bytes = card_bytes - _SPARE_BYTES
+    if not gpus.keys().isdisjoint(settings.gpus_of_encoders()):
+        reserved_bytes -= (
+            _ENCODER_BYTES[settings.encoder_runtime] + _SPEECH_BYTES + _TEXT_BYTES + _DECODER_BYTES
+        )
     kv_bytes = len(gpus) * (reserved_bytes - _ACTIVATION_BYTES) - shape.weights_bytes
     kv_tokens = kv_bytes // shape.kv_bytes_per_token
     if kv_tokens < context_tokens:

@@ -54,6 +54,7 @@ class SettingsFile(Request):
     frames: int = Field(32, ge=1, le=1024)
     frame_pixels: int = Field(392 * 224, ge=64 * 64)
     pair_frames: bool = True
+    keep_samples: bool = True
     reward_pixels: int = Field(392 * 224, ge=64 * 64)
     shortlist: int = Field(256, ge=0)
     encoder_runtime: Literal["tensorrt", "onnxruntime", "cpu"] = "tensorrt"

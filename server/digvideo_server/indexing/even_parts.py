@@ -28,4 +28,4 @@ class EvenParts(Track[Index]):
         return await make_index(job, edges_s, Previews(), with_vectors=bool(self.shortlist_encoder))
 
     def open(self, folder: TrackFolder, arrays: Tensors) -> Index:
-        return Index(folder, self.r_frame_pixels, **arrays)
+        return Index(folder, self.r_frame_pixels, **arrays, kept=None)

@@ -1,7 +1,8 @@
 """A video in scenes, or in even parts, each with its r-frame."""
 
+import asyncio
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from zipfile import ZipFile
@@ -14,6 +15,7 @@ from digvideo_server.core.arrays import Floats, Tensors
 from digvideo_server.core.failures import is_out_of_space
 from digvideo_server.core.files import drafting, write_whole
 from digvideo_server.indexing.job import Job
+from digvideo_server.indexing.kept_samples import KeptSamples
 from digvideo_server.indexing.sample_previews import Previews
 from digvideo_server.library.locks import to_the_end
 from digvideo_server.library.tracks import Piece, TrackFolder, spans_to_do
@@ -34,6 +36,7 @@ class Index:
     r_frames_s: Floats
     r_frame_vectors: Floats  # in the image-text space; empty if the track has no encoder for that
     screens_s: Floats | None = None  # for each distinct screen, its frame and its start
+    kept: KeptSamples | None = None
 
     def scenes(self) -> list[Scene]:
         rows = zip(self.edges_s[:-1], self.edges_s[1:], self.r_frames_s, strict=True)
@@ -47,8 +50,17 @@ class Index:
             names = set(archive.namelist())
             return {scene: archive.read(f"{scene}.jpg") for scene in scenes if f"{scene}.jpg" in names}
 
+    async def kept_among(self, times_s: Floats, pixels: int) -> dict[float, bytes]:
+        return await asyncio.to_thread(self.kept.among, times_s, pixels) if self.kept else {}
+
     async def r_frames(self, scenes: Sequence[int]) -> list[bytes]:
-        """Each is decoded when it is first needed, and then kept."""
+        jpegs = await self.kept_among(times_s := self.r_frames_s[list(scenes)], self.r_frame_pixels)
+        others = [scene for scene in scenes if self.r_frames_s[scene] not in jpegs]
+        jpegs |= zip(self.r_frames_s[others], await self._decoded(others), strict=True)
+        return [jpegs[time_s] for time_s in times_s]
+
+    async def _decoded(self, scenes: Sequence[int]) -> list[bytes]:
+        """Each r-frame is decoded when it is first needed, and then kept."""
         paths = [self.folder.path / f"{scene}.jpg" for scene in scenes]
         decoded: dict[Path, bytes] = {}
         if not all(path.exists() for path in paths):
@@ -79,15 +91,13 @@ async def make_index(job: Job, edges_s: Floats, previews: Previews, with_vectors
     if with_vectors:
         pieces = await job.in_pieces("r-frames", embed, len(r_frames_s), 2, _R_FRAMES_PER_CHUNK)
         vectors = np.concatenate([piece["vectors"] for piece, _ in pieces])
-    if len(samples_s):
-        await to_the_end(_archive, job.folder.path / _PREVIEWS, previews.of_r_frames(r_frames_s))
     return {"edges_s": edges_s, "r_frames_s": r_frames_s, "r_frame_vectors": vectors}
 
 
-def _archive(path: Path, jpegs: Iterable[tuple[int, bytes]]) -> None:
+def archive_previews(folder: TrackFolder, previews: Previews, r_frames_s: Floats) -> None:
     """One file takes one sync."""
-    with drafting(path) as draft, ZipFile(draft, "w") as archive:
-        for scene, jpeg in jpegs:
+    with drafting(folder.path / _PREVIEWS) as draft, ZipFile(draft, "w") as archive:
+        for scene, jpeg in previews.of_r_frames(r_frames_s):
             archive.writestr(f"{scene}.jpg", jpeg)
 
 

@@ -1,14 +1,16 @@
 """A small picture of every sample, kept until the scenes are known, so that no r-frame is decoded twice."""
 
 import asyncio
+import os
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 
 import numpy as np
 
 from digvideo_server.core.arrays import Floats, Pixels
+from digvideo_server.core.files import opened
 from digvideo_server.indexing.scene_pictures import Preview, squares
 from digvideo_server.library.tracks import Piece
 from digvideo_server.media.picture import Sample
@@ -48,6 +50,12 @@ class Previews:
 
     def times_s(self) -> Floats:
         return np.array(sorted(self._kept))
+
+    def jpegs(self) -> Iterator[bytes]:
+        """In order."""
+        for path, previews in groupby(map(self._kept.__getitem__, self.times_s()), lambda one: one.path):
+            with opened(path) as file:
+                yield from (os.pread(file, one.length, one.offset) for one in previews)
 
     def of_r_frames(self, r_frames_s: Floats) -> Iterator[tuple[int, bytes]]:
         """With their scenes' numbers."""

@@ -5,12 +5,15 @@ from functools import partial
 from types import ModuleType
 
 import numpy as np
+from pydantic import Field
 
 from digvideo_server.core.arrays import Floats, Indices, Pixels, Tensors
-from digvideo_server.indexing.index import Index, make_index
+from digvideo_server.indexing import kept_samples
+from digvideo_server.indexing.index import Index, archive_previews, make_index
 from digvideo_server.indexing.job import Job
 from digvideo_server.indexing.sample_previews import Previews
 from digvideo_server.indexing.track import Track
+from digvideo_server.library.locks import to_the_end
 from digvideo_server.library.tracks import Piece, TrackFolder
 from digvideo_server.media import picture
 from digvideo_server.method import change, coarse_to_fine, flashes, sample, scenes, stills
@@ -35,6 +38,8 @@ class SceneTrack(Track[Index]):
     r_frame_pixels: int
     one_pass: bool = False  # decode roughly and once; r-frames are samples, and small changes are seen
     skips_flashes: bool = False
+    # The size at which every sample is kept, if any is. Left out at 0, so that stored keys stay as they were.
+    frame_pixels: int = Field(0, exclude_if=lambda pixels: not pixels)
 
     def modules(self) -> list[ModuleType]:
         return [picture, sample] + [change, coarse_to_fine, flashes, scenes, stills] * self.one_pass
@@ -63,6 +68,10 @@ class SceneTrack(Track[Index]):
         boundaries = await asyncio.to_thread(self._boundaries, embedded, changes)
         edges_s = scenes.scene_edges(timeline.shown_s, timeline.duration_s, samples_s, boundaries)
         arrays = await make_index(job, edges_s, previews, with_vectors=bool(self.shortlist_encoder))
+        if self.frame_pixels:
+            arrays |= await to_the_end(kept_samples.keep, job.folder, previews)
+        elif self.one_pass:
+            await to_the_end(archive_previews, job.folder, previews, arrays["r_frames_s"])
         if changes is not None:
             arrays["screens_s"] = samples_s[
                 np.column_stack(await asyncio.to_thread(stills.screens, changes, boundaries))
@@ -70,7 +79,8 @@ class SceneTrack(Track[Index]):
         return arrays
 
     def open(self, folder: TrackFolder, arrays: Tensors) -> Index:
-        return Index(folder, self.r_frame_pixels, **arrays)
+        kept = kept_samples.taken_from(arrays, folder, self.frame_pixels) if self.frame_pixels else None
+        return Index(folder, self.r_frame_pixels, **arrays, kept=kept)
 
     async def _embed_samples(self, job: Job, samples_s: Floats, gaps: range) -> Piece:
         samples = await self._decode(job, times_s := samples_s[gaps.start : gaps.stop + 1])
@@ -108,7 +118,7 @@ class SceneTrack(Track[Index]):
 
     async def _decode(self, job: Job, times_s: Floats) -> list[picture.Sample]:
         crops = self.crop_portrait or job.file.timeline.width >= job.file.timeline.height
-        return await job.decode(times_s, picture.Framing(crops, self.one_pass))
+        return await job.decode(times_s, picture.Framing(crops, self.one_pass, self.frame_pixels))
 
     def _boundaries(self, embedded: dict[int, Floats], changes: stills.Changes | None) -> Indices:
         vectors = coarse_to_fine.fill_gaps(embedded)

@@ -19,6 +19,7 @@ from digvideo_server.library.locks import to_the_end
 from digvideo_server.library.tracks import TrackFolder
 from digvideo_server.library.videos import StoredVideo
 from digvideo_server.media import timeline
+from digvideo_server.media.shelves import shelves
 from digvideo_server.models.served import Models
 
 _INDEX_VERSION = 1  # raise it when the same fields and constants come to give another track
@@ -65,7 +66,16 @@ async def load_or_make[T](track: Track[T], video: StoredVideo, models: Models, r
     if arrays is None:
         async with folder.lock():  # another request may have made it meanwhile
             arrays = folder.load() or await _make(track, Job(folder, models, report))
-    video.file.damaged_s.update(arrays.pop("damaged_s"))
+    return _opened(track, folder, arrays)
+
+
+def load_if_made[T](track: Track[T], video: StoredVideo) -> T | None:
+    arrays = (folder := TrackFolder(video, origin_of(track.of(video.folder)))).load()
+    return None if arrays is None else _opened(track, folder, arrays)
+
+
+def _opened[T](track: Track[T], folder: TrackFolder, arrays: Tensors) -> T:
+    folder.video.file.damaged_s.update(arrays.pop("damaged_s"))
     return track.open(folder, arrays)
 
 
@@ -78,6 +88,7 @@ async def _make[T](track: Track[T], job: Job) -> Tensors:
             await to_the_end(job.folder.drop_pieces)
         raise
     memory.give_back()
+    shelves().give_back()
     for (kind, reason), count in job.decoded.items():
         telemetry.log(f"video={job.folder.video.video.video_id} {count} samples decoded in {kind} ({reason})")
     return arrays

@@ -38,11 +38,11 @@ def locked_if_free(path: Path) -> Iterator[bool]:
         yield file is None or _try_lock(file)
 
 
-async def to_the_end[**P](write: Callable[P, None], *args: P.args, **kwargs: P.kwargs) -> None:
+async def to_the_end[**P, T](write: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Run it in a thread. A cancellation waits for that, or its lock would end while it still writes."""
     writing = asyncio.ensure_future(asyncio.to_thread(write, *args, **kwargs))
     try:
-        await asyncio.shield(writing)
+        return await asyncio.shield(writing)
     except asyncio.CancelledError:
         with suppress(Exception):
             await writing

@@ -71,6 +71,19 @@ def at_times(
     return choose_frames(shown_s, segments_s, budget, kept_s), segments_s, kept_s
 
 
+def on_samples(frames_s: Floats, samples_s: Floats, segments_s: Floats) -> Floats:
+    """Each frame gives way to the nearest sample in its segment, unless another frame is nearer to that."""
+    moved_s = frames_s.copy()
+    for start_s, end_s in segments_s:
+        inside = np.flatnonzero((start_s <= frames_s) & (frames_s < end_s))
+        if len(own_s := samples_s[slice(*np.searchsorted(samples_s, [start_s, end_s]))]):
+            nearest_s = own_s[np.searchsorted((own_s[:-1] + own_s[1:]) / 2, frames_s[inside], side="right")]
+            by_distance = np.argsort(np.abs(nearest_s - frames_s[inside]), kind="stable")
+            moving = by_distance[np.unique(nearest_s[by_distance], return_index=True)[1]]
+            moved_s[inside[moving]] = nearest_s[moving]
+    return moved_s
+
+
 def in_focus(scenes: Scenes, clues: Clues, similarities: Floats, selected: Indices) -> Mask:
     """The scenes in which the answer is likely to be. Frames of the others only give it context."""
     focus = hopeful(similarities)

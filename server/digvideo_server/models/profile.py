@@ -16,7 +16,7 @@ class Profile(Frozen):
     reward: str = "lmm"
     answer: str = "lmm"
     llm_settles_unclear: bool  # whether the classifier role beats calling an unclear question localized
-    reward_sees_options: bool
+    small_rewarder: bool  # it has its own prompt, and given a list of answers would say Yes to every frame
     weighs_similarity: bool  # whether the reward model is so weak that the image-text model gets a say
     lines: int  # of speech and on-screen text, in the evidence
     overview_lines: int  # for a global question
@@ -24,6 +24,7 @@ class Profile(Frozen):
     max_answer_frames: int  # what the answer model's context holds
     pairs_frames: bool = False  # whether that model gets each two frames as a video
     answer_pixels: int
+    keeps_samples: bool = False  # whether the index has them at that size
     paper_answer_pixels: int = 392 * 224
     reward_pixels: int
     shortlist: int

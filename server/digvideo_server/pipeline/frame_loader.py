@@ -1,4 +1,4 @@
-"""Frames as pictures for a chat model: r-frames from the index, and others from the decoder."""
+"""Frames as pictures for a chat model: from the index if it has them, or else from the decoder."""
 
 import asyncio
 from collections.abc import Sequence
@@ -24,6 +24,8 @@ class FrameLoader:
         pairs = list(zip(times_s, details, strict=True))
         small_s = [time_s for time_s, detail in pairs if detail != "full" and chat.takes_previews]
         jpegs = await self._stored(times_s, small_s, pixels)
+        if self.index:
+            jpegs |= await self.index.kept_among(np.setdiff1d(times_s, list(jpegs)), pixels)
         others_s = [time_s for time_s in times_s if time_s not in jpegs]
         jpegs |= zip(others_s, await self.file.jpegs(np.array(others_s), pixels), strict=True)
         return [Picture(jpegs[time_s], detail, time_s) for time_s, detail in pairs]

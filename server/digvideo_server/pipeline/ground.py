@@ -11,9 +11,10 @@ from digvideo.wire.errors import InvalidRequest
 from digvideo.wire.names import CUT_SHORT
 from digvideo.wire.replies import Result, RewardedScene, Segment, Selection, Usage
 from digvideo_server.core.telemetry import timed, trace
-from digvideo_server.indexing.track import load_or_make
+from digvideo_server.indexing.track import load_if_made, load_or_make
 from digvideo_server.pipeline.evidence import evidence_of
 from digvideo_server.pipeline.recipe import Answer, Found, Inquiry, OnToken, Recipe, Sampled, Scored
+from digvideo_server.pipeline.samplers import on_samples
 
 
 async def ground(inquiry: Inquiry, recipe: Recipe, on_token: OnToken) -> Selection:
@@ -27,6 +28,9 @@ async def ground(inquiry: Inquiry, recipe: Recipe, on_token: OnToken) -> Selecti
 
     with timed("sample"):
         sampled = recipe.sampler(inquiry, found, recipe.frames)
+        if recipe.kept_in:
+            sampled = on_samples(inquiry, sampled, recipe.kept_in.fps)
+            inquiry.frames.index = inquiry.frames.index or load_if_made(recipe.kept_in, inquiry.video)
     if not inquiry.query.answer:
         return Selection(**_grounds(inquiry, found, sampled))
 

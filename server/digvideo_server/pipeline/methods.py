@@ -68,6 +68,7 @@ def scene_track(profile: Profile) -> SceneTrack:
         r_frame_pixels=profile.reward_pixels,
         one_pass=True,
         skips_flashes=True,
+        frame_pixels=profile.answer_pixels if profile.keeps_samples else 0,
     )
 
 
@@ -117,7 +118,7 @@ def _dig(settings: Settings, profile: Profile) -> Recipe:
         shortlist=profile.shortlist,
         prunes=prunes,
         reward="yes_no",
-        reward_sees_options=profile.reward_sees_options,
+        small_rewarder=profile.small_rewarder,
         detail=detail,
         weighs_similarity=profile.weighs_similarity,
     )
@@ -128,7 +129,10 @@ def _dig(settings: Settings, profile: Profile) -> Recipe:
     of_frames = partial(samplers.at_moments, window=_window(settings), context=detail)
     sampler = partial(with_lines, sampler=of_frames, most_lines=profile.lines)
     answerer = reader_first if profile.has_reader else by_reading
-    return Recipe("examples", retrievers, sampler, profile.frames, profile.answer_pixels, answerer)
+    kept_in = scene_track(profile) if profile.keeps_samples else None
+    return Recipe(
+        "examples", retrievers, sampler, profile.frames, profile.answer_pixels, answerer, kept_in=kept_in
+    )
 
 
 def _among_candidates(sampler: Sampler, settings: Settings, profile: Profile, **spacing: float) -> Recipe:

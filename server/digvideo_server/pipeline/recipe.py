@@ -10,6 +10,7 @@ from digvideo.wire.requests import Question
 from digvideo_server.core.arrays import Floats, Indices
 from digvideo_server.core.concurrency import Report
 from digvideo_server.indexing.lines import Lines
+from digvideo_server.indexing.scenes import SceneTrack
 from digvideo_server.indexing.track import Track
 from digvideo_server.library.videos import StoredVideo
 from digvideo_server.method.clues import Clues, is_foreign, read_clues
@@ -133,4 +134,5 @@ class Recipe:
     answer_pixels: int
     answerer: Answerer
     least_yes: float = 0  # a small LMM's chance of saying that the question's subject is there
+    kept_in: SceneTrack | None = None  # whose samples, which it keeps, stand in for the frames near them
     style: Style = field(default_factory=Style)

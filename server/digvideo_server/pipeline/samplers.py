@@ -6,7 +6,7 @@ import numpy as np
 
 from digvideo_server.core.arrays import Indices
 from digvideo_server.method import baselines, moments
-from digvideo_server.method.sample import Scenes, choose_frames, widen
+from digvideo_server.method.sample import Scenes, choose_frames, ticks, widen
 from digvideo_server.models.chat import Detail
 from digvideo_server.pipeline.recipe import Found, Inquiry, Sampled
 
@@ -63,6 +63,16 @@ def _at_times(inquiry: Inquiry, evidence: Found, budget: int, context: Detail) -
     return Sampled(
         frames_s, segments_s, details, ranked_s=list(dict.fromkeys([*kept_s.tolist(), *frames_s.tolist()]))
     )
+
+
+def on_samples(inquiry: Inquiry, sampled: Sampled, fps: float) -> Sampled:
+    """Whether or not they are stored yet, so that no answer depends on it. A named time stays exact."""
+    if inquiry.clues.spans_s or inquiry.clues.times_s:
+        return sampled
+    samples_s = ticks(inquiry.timeline.shown_s, inquiry.timeline.duration_s, fps)
+    frames_s = moments.on_samples(sampled.frames_s, samples_s, sampled.segments_s)
+    moved = dict(zip(sampled.frames_s.tolist(), frames_s.tolist(), strict=True))
+    return sampled._replace(frames_s=frames_s, ranked_s=[moved[time_s] for time_s in sampled.ranked_s])
 
 
 def aks(inquiry: Inquiry, evidence: Found, budget: int) -> Sampled:

@@ -36,7 +36,7 @@ class SceneRetriever:
     shortlist: int = 0
     prunes: bool = False  # whether the shortlist may be shorter, where few scenes match
     reward: Reward = "describe"
-    reward_sees_options: bool = True
+    small_rewarder: bool = False
     detail: Detail = "full"  # at which the LMM sees r-frames, but for the hopeful ones of a pruned list
     weighs_similarity: bool = False  # whether the LMM's reward is scaled by the image-text model's agreement
     refinement: Refinement = "paper"
@@ -102,10 +102,11 @@ class SceneRetriever:
         video_id, times_s, rewards = inquiry.query.video_id, index.r_frames_s[scenes], list[float]()
         chat = inquiry.models.chat(self.reward_model, video_id)
         asked = await self._question(inquiry)
-        shown = asked if self.reward_sees_options else Question(question=asked.question)
+        shown = Question(question=asked.question) if self.small_rewarder else asked
+        style = "yes_no_small" if self.small_rewarder and self.reward == "yes_no" else self.reward
 
         async def score(r_frame: tuple[Picture, float]) -> float:
-            return await rewarder.reward(chat, self.reward, shown, *r_frame, inquiry.timeline.duration_s)
+            return await rewarder.reward(chat, style, shown, *r_frame, inquiry.timeline.duration_s)
 
         def report(first: int, done: int, _: int) -> None:
             inquiry.report("reward", first + done, len(times_s))

@@ -24,9 +24,14 @@ def metrics_port(free_port):
 
 
 @pytest.fixture(scope="module")
-def a100(tmp_path_factory, metrics_port):
-    (settings := (folder := tmp_path_factory.mktemp("a100")) / "settings.toml").write_text(SETTINGS)
-    options = {"settings": settings, "data_dir": folder / "store", "metrics_port": metrics_port}
+def store(tmp_path_factory):
+    return tmp_path_factory.mktemp("store")
+
+
+@pytest.fixture(scope="module")
+def a100(tmp_path_factory, store, metrics_port):
+    (settings := tmp_path_factory.mktemp("a100") / "settings.toml").write_text(SETTINGS)
+    options = {"settings": settings, "data_dir": store, "metrics_port": metrics_port}
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DIGVIDEO_LMM_SILENCE_S", "86400")  # or probes would be counted too
         with local_server(profile="a100", **options) as server, Client(server.address) as client:
@@ -98,3 +103,11 @@ def test_the_lmm_is_given_the_lines_and_they_are_cited(a100, photos, tmp_path):
     assert ("marzipan" in result.answer.lower(), result.found) == (True, True)
     assert [one.kind for one in result.citations] == ["speech"]
     assert not a100.ask(path, "What is shown at 9:00?").found
+
+
+@pytest.mark.parametrize("question", [SAUCER, "Summarise the video."])
+def test_a_questions_frames_are_samples_that_the_index_has_kept(a100, video, store, question):
+    (kept,) = store.glob(f"videos/{video.video_id}/indexes/*/samples.jpegs")
+    frames_s = a100.select(video, question, frames=5, use="pictures").frames_s
+    frames = a100.frames(video, frames_s, max_pixels=392 * 224)
+    assert [frame.jpeg in kept.read_bytes() for frame in frames] == [True] * 5

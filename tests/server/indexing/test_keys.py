@@ -49,7 +49,7 @@ def test_every_constant_of_the_method_that_indexing_uses_is_in_the_key(monkeypat
 
 def test_indexing_itself_has_no_constants_but_those_of_its_pace():
     names = {name for module in MAKERS for name in numbers_in(module)}
-    assert {name for name in names if not re.search("CHUNK|AT_ONCE|WORKERS|LIMIT_S", name)} == {
+    assert {name for name in names if not re.search("CHUNK|AT_ONCE|WORKERS|INDEXERS|LIMIT_S", name)} == {
         "ENCODER_SIDE"
     }
 

@@ -4,13 +4,16 @@ import asyncio
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from digvideo import ServerError
 from digvideo_server.indexing import job, scenes
 from digvideo_server.indexing.track import load_or_make
 from digvideo_server.media.workers import Pool
+from digvideo_server.pipeline.frame_loader import FrameLoader
 from digvideo_server.pipeline.methods import recipe_for
 
 
@@ -56,7 +59,7 @@ def test_tries_that_fail_at_every_stage_give_the_index_of_one_that_does_not(
 ):
     path = make_video(*[(name, 2) for name in ("rocket", "coffee", "brick", "chelsea", "grass", "coins")] * 2)
     video, embedded = stored(path), Counter()
-    monkeypatch.setattr(job, "_CHUNKS_IN_FLIGHT", 1)
+    monkeypatch.setattr(job, "CHUNKS_IN_FLIGHT", 1)
 
     async def index(name, pieces):
         async def counted(model, inputs):
@@ -82,3 +85,25 @@ def test_tries_that_fail_at_every_stage_give_the_index_of_one_that_does_not(
     assert tries > 6
     assert embedded["in tries", "siglip_image"] == embedded["at once", "siglip_image"]
     assert embedded["in tries", "dinov2"] <= embedded["at once", "dinov2"] + tries  # chunks share their ends
+
+
+def test_kept_samples_are_not_decoded_again_and_are_what_decoding_gives(
+    stored, models_with, make_video, tmp_path
+):
+    async def jpegs(times_s, pixels):
+        decoded.extend(times_s)
+        return await video.file.jpegs(times_s, pixels)
+
+    async def load(pixels):
+        loader = FrameLoader(
+            SimpleNamespace(jpegs=jpegs), await make("dig", video, tmp_path, models, frame_pixels=9000)
+        )
+        pictures = await loader.load(models.chat("lmm", ""), times_s, None, pixels)
+        assert [picture.jpeg for picture in pictures] == await video.file.jpegs(times_s, pixels)
+
+    video, models = stored(make_video(("rocket", 2), ("coffee", 2))), models_with()
+    times_s, decoded = np.array([0, 0.7, 2.5, 3.5]), []
+    asyncio.run(load(9000))
+    assert decoded == [0.7]
+    asyncio.run(load(8000))
+    assert decoded == [0.7, *times_s]

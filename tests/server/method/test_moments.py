@@ -123,3 +123,19 @@ def test_when_something_starts_the_first_scene_of_its_run_is_a_frame():
     clues = read_clues("When do the end credits start?", (), 400)
     frames_s, _ = moments.choose(scenes, clues, similarities, similarities[0], np.array([39]), 2, 4)
     assert (205 in frames_s, clues.times_s) == (True, [])
+
+
+@given(st.sets(st.integers(0, 299), max_size=60), st.sets(st.integers(0, 300), min_size=4, max_size=4))
+def test_frames_move_to_near_samples_and_keep_their_order_and_their_segment(frames, edges):
+    frames_s, samples_s = np.array(sorted(frames)) / 30, np.arange(0, 301, 15) / 30
+    edges_s = np.array(sorted(edges)) / 30
+    moved_s = moments.on_samples(frames_s, samples_s, edges_s.reshape(2, 2))
+    assert (np.diff(moved_s) > 0).all()
+    assert (np.abs(moved_s - frames_s) < 0.5).all()
+    assert np.isin(moved_s[moved_s != frames_s], samples_s).all()
+    np.testing.assert_array_equal(*(np.searchsorted(edges_s, t, side="right") for t in (moved_s, frames_s)))
+
+
+def test_of_two_frames_by_one_sample_the_nearer_moves():
+    moved_s = moments.on_samples(np.array([0.3, 0.6, 1.8]), np.arange(5) / 2, np.array([[0, 2]]))
+    assert moved_s.tolist() == [0.3, 0.5, 1.5]

@@ -57,7 +57,7 @@ def test_choices_may_share_their_first_tokens(demo_frames, models_with):
 
 
 def test_prompts_are_what_transformers_makes_of_the_chat_template(config):
-    asked = prompt("reward_yes_no", [Picture(b"")], question="Why?", options=(), time_s=1, duration_s=9)
+    asked = prompt("reward_yes_no_small", [Picture(b"")], question="Why?", time_s=1, duration_s=9)
     messages = [{"role": "user", "content": [{"type": "image"}, {"type": "text", "text": asked.parts[1]}]}]
     tokenizer = AutoTokenizer.from_pretrained(folder := config.export_dir("lmm"))
     expected = tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True)
@@ -80,3 +80,13 @@ def test_an_embedding_does_not_depend_on_its_batch(responses):
     pixels[1:] //= 8
     (together,), (alone,) = (responses("dinov2", {"pixels": rows}) for rows in (pixels, pixels[1:2]))
     np.testing.assert_array_equal(together["vector"][1], alone["vector"][0])
+
+
+def test_a_rewards_prompt_has_nothing_after_the_question_that_could_have_been_cached():
+    def parts(time_s, question, *options):
+        values = {"question": question, "options": options, "time_s": time_s, "duration_s": 90}
+        return prompt("reward_yes_no", [Picture(b"")], **values).parts
+
+    before, _, after = parts(7, "Why?", "This", "That")
+    assert after.endswith('"Why?" (This; That)?')
+    assert before.removesuffix("7 s:") == parts(8, "Who?")[0].removesuffix("8 s:")

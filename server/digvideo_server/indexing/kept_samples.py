@@ -1,0 +1,41 @@
+"""Every sample of a video as the frame that an LMM would get, so that a question need not decode it."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from digvideo_server.core.arrays import Floats, Indices, Tensors
+from digvideo_server.core.files import drafting, opened
+from digvideo_server.indexing.sample_previews import Previews
+from digvideo_server.library.tracks import TrackFolder
+
+_FILE = "samples.jpegs"  # end to end
+
+
+@dataclass(frozen=True)
+class KeptSamples:
+    path: Path
+    pixels: int
+    times_s: Floats
+    edges: Indices  # of their bytes
+
+    def among(self, times_s: Floats, pixels: int) -> dict[float, bytes]:
+        """Those of these frames that are kept at this size."""
+        places = np.flatnonzero(np.isin(self.times_s, times_s) & (pixels == self.pixels))
+        with opened(self.path) as file:
+            return {
+                self.times_s[n]: os.pread(file, self.edges[n + 1] - self.edges[n], self.edges[n])
+                for n in places
+            }
+
+
+def keep(folder: TrackFolder, previews: Previews) -> Tensors:
+    with drafting(folder.path / _FILE) as draft, draft.open("wb") as file:
+        lengths = list(map(file.write, previews.jpegs()))
+    return {"kept_s": previews.times_s(), "kept_edges": np.cumsum([0, *lengths])}
+
+
+def taken_from(arrays: Tensors, folder: TrackFolder, pixels: int) -> KeptSamples:
+    return KeptSamples(folder.path / _FILE, pixels, arrays.pop("kept_s"), arrays.pop("kept_edges"))
