@@ -18,7 +18,7 @@ from digvideo_build.check import check_vectors
 from digvideo_server.core.arrays import Indices, Pixels
 from digvideo_server.core.files import write_arrays
 from digvideo_server.diagnostics import photos
-from digvideo_server.models.classifier import examples
+from digvideo_server.models.example_questions import examples
 from digvideo_server.models.pieces import PIECES_FILE, Pieces, Text
 from digvideo_server.models.weights import Weights
 

@@ -13,6 +13,7 @@ from digvideo_server.method.clues import (
     read_clues,
 )
 from digvideo_server.models import classifier
+from digvideo_server.models.example_questions import ExampleBank
 from digvideo_server.models.served import Models
 from digvideo_server.pipeline.methods import recipe_for
 
@@ -24,7 +25,7 @@ class Verdict(NamedTuple):
 
 class Divide:
     def __init__(self, models: Models) -> None:
-        self._models, self._profile, self.examples = models, models.profile, classifier.ExampleBank(models)
+        self._models, self._profile, self.examples = models, models.profile, ExampleBank(models)
 
     async def classify(self, question: str, settings: Settings) -> Verdict:
         kind, given = recipe_for(settings, self._profile).classifier, settings.get("query_type", "auto")

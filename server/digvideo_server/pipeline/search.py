@@ -4,7 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import cast, get_args
 
 from digvideo.wire import video_requests
@@ -24,7 +24,6 @@ from digvideo_server.method.hits import Match
 from digvideo_server.method.times import read_times
 from digvideo_server.method.wording import phrases_of, topic_words
 from digvideo_server.models.served import Models
-from digvideo_server.models.typical import particular
 from digvideo_server.pipeline.across import answer_across
 from digvideo_server.pipeline.divide import Divide
 from digvideo_server.pipeline.ground import ground
@@ -39,11 +38,7 @@ _LEAST_YES = 2 / 3  # a video that was chosen for its likeness to the question n
 
 class Search:
     def __init__(self, store: Store, catalogue: Catalogue, models: Models) -> None:
-        self._store, self._catalogue, self._models = store, catalogue, models
-
-    @cached_property
-    def _divide(self) -> Divide:
-        return Divide(self._models)
+        self._store, self._catalogue, self._models, self._divide = store, catalogue, models, Divide(models)
 
     async def run(self, request: video_requests.Search, report: Report) -> Hits:
         kinds: list[Kind] = [kind for kind in get_args(Kind) if kind in (request.use or [kind])]
@@ -78,7 +73,7 @@ class Search:
         if kind == "pictures":
             vector = await self._models.embed_whole("siglip_text", query)
             matches = await asyncio.to_thread(
-                find, Sought(await particular(self._models, "siglip_text", vector), places=places)
+                find, Sought(await self._divide.examples.particular("siglip_text", vector), places=places)
             )
             doubted = is_foreign(query) or worded  # the image-text model knows only English
             scores = [hits.frame_score(match, doubted) for match in matches]
@@ -87,7 +82,7 @@ class Search:
             matches = await asyncio.to_thread(
                 find,
                 Sought(
-                    await particular(self._models, "sentence", vector),
+                    await self._divide.examples.particular("sentence", vector),
                     topic_words(query),
                     phrases_of(query),
                     places,

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -92,6 +93,9 @@ class DecoupledModel:
 
     def initialize(self, args: dict[str, str]) -> None:
         metrics.connect()
+        self._loop, self._serving = asyncio.new_event_loop(), set[asyncio.Task[None]]()
+        self._loop.set_default_executor(_threads)
+        threading.Thread(target=self._loop.run_forever, daemon=True).start()
         self.set_up(load_config(args), args["model_name"])
 
     def set_up(self, config: Config, name: str) -> None:
@@ -101,9 +105,14 @@ class DecoupledModel:
         """The last response; None if the model sends that itself."""
         raise NotImplementedError
 
-    async def execute(self, requests: list[Any]) -> None:
-        asyncio.get_running_loop().set_default_executor(_threads)
-        await asyncio.gather(*(self._serve(Call(request)) for request in requests))
+    def execute(self, requests: list[Any]) -> None:
+        """Not a coroutine: Triton logs an error for one that ends at once, and never frees it."""
+        for request in requests:
+            self._loop.call_soon_threadsafe(self._begin, Call(request))
+
+    def _begin(self, call: Call) -> None:
+        self._serving.add(task := asyncio.create_task(self._serve(call)))
+        task.add_done_callback(self._serving.discard)
 
     async def _serve(self, call: Call) -> None:
         if (outcome := await outcome_of(self.handle(call))) is not None:

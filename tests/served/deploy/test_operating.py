@@ -138,6 +138,7 @@ def test_the_log_has_each_requests_id_and_no_question(server, client, demo):
     assert f"request={result.request_id} call=dig outcome=ok" in log
     assert f"request={raised.value.request_id} call=dig outcome=InvalidRequest" in log
     assert "zanzibar" not in log
+    assert "Cannot remove future" not in log
 
 
 def test_a_services_log_goes_to_stderr_and_has_no_key(tmp_path, capfd, monkeypatch):

@@ -83,7 +83,7 @@ class Feeder {
     if (isReplacing) await this.#change((buffer) => buffer.remove(0, Infinity));
     while (query) {
       while (stretch.end_s > element.currentTime + AHEAD_S) await next(element, "timeupdate", signal);
-      const response = await this.request(`/api/videos/${video.video_id}/pieces?${query}`, { signal });
+      const response = await this.request(`api/videos/${video.video_id}/pieces?${query}`, { signal });
       const piece = await response.arrayBuffer();
       signal.throwIfAborted();
       this.#buffer ??= source.addSourceBuffer(response.headers.get("content-type"));
