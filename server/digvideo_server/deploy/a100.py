@@ -24,7 +24,7 @@ _LINES, _OVERVIEW_LINES = 24, 96
 _LABEL_TOKENS = 16  # a frame's time, and the markers around its picture
 _PAIR_TOKENS = 8  # beyond its frames' labels, for the time that Qwen3-VL gives it
 _REWARD_TEXT_TOKENS = 80
-_SCENES_WITHOUT_SHORTLIST = 256
+_SCENES_IF_STOPPING, _SCENES_WITHOUT_SHORTLIST = 64, 256  # that a video's questions score
 _CONCURRENCY = 16  # for each replica that rewards
 _REMOTE_SHORTLIST, _REMOTE_FRAMES = 8, 256
 _ENCODERS_ON = {
@@ -80,10 +80,13 @@ def make_plan(settings: SettingsFile, shapes: Mapping[str, Shape], gpus: Sequenc
             share, kv_tokens[name, n] = _memory(settings, name, shapes[name], {gpu: gpus[gpu] for gpu in own})
             engines[replica] = Engine(own, arguments | share | lmm.engine)
 
+    stops_early = reward in lmms and "shortlist" not in settings.model_fields_set
     if reward in lmms:
         shortlist, replicas = settings.shortlist, lmms[reward].replicas
         scene_tokens = shapes[reward].frame_tokens(settings.reward_pixels) + _REWARD_TEXT_TOKENS
-        video_tokens = (shortlist or _SCENES_WITHOUT_SHORTLIST) * scene_tokens
+        video_tokens = (
+            _SCENES_IF_STOPPING if stops_early else shortlist or _SCENES_WITHOUT_SHORTLIST
+        ) * scene_tokens
         least_kv_tokens = min(tokens for (name, _), tokens in kv_tokens.items() if name == reward)
         # Half of the cache, since answers and the questions' own tokens pass through it too.
         videos_at_once = max(least_kv_tokens // 2 // video_tokens, 1)
@@ -109,6 +112,7 @@ def make_plan(settings: SettingsFile, shapes: Mapping[str, Shape], gpus: Sequenc
         paper_answer_pixels=settings.frame_pixels,
         reward_pixels=settings.reward_pixels,
         shortlist=shortlist,
+        stops_early=stops_early,
         rewards_in_flight=32,
         paper_rewards_in_flight=32,
         videos_at_once=videos_at_once,

@@ -6,11 +6,13 @@
 import numpy as np
 
 from digvideo_server.core.arrays import Floats, Indices, Mask
+from digvideo_server.method.refine import refine
 
 PAPER_REWARD_PIXELS = 262_144
 _HALVING_GAP = 0.025  # a scene this much less similar than the best keeps half of its reward
 _HOPELESS = 1 / 3  # a weight that the LMM's reward hardly ever makes up for
 _LOOK_ALIKE = 0.95  # the cosine of two r-frames
+_FIRST_ROUND, _ROUND = 24, 8  # scenes
 
 
 def agreement(similarities: Floats) -> Floats:
@@ -34,6 +36,17 @@ def shortlist(similarities: Floats, vectors: Floats, size: int, prune: bool = Fa
         beside = [scene for scene in (best[0] - 1, best[0] + 1) if 0 <= scene < len(weights)]
         best = np.append(best, max(beside, key=lambda scene: weights[scene]))
     return np.sort(best)
+
+
+def rounds(similarities: Floats, vectors: Floats, size: int) -> list[Indices]:
+    """The shortlist in the order in which to score it, the best matches first."""
+    best = _varied_best(agreement(similarities), vectors, size)
+    return np.split(best, range(_FIRST_ROUND, len(best), _ROUND))
+
+
+def is_settled(rewards: Floats, last_round: Indices) -> bool:
+    """Whether the scenes that were scored last added none to the selection. The others' rewards are NaN."""
+    return not np.isin(last_round[-_ROUND:], refine(rewards)).any()
 
 
 def _varied_best(weights: Floats, vectors: Floats, count: int) -> Indices:

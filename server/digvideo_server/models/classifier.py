@@ -1,7 +1,5 @@
 """The classifier role."""
 
-
-
 from digvideo.wire.names import QueryType
 from digvideo_server.method import classify
 from digvideo_server.models.chat import ChatModel, Prompt, chance_of_yes, prompt

@@ -28,6 +28,7 @@ class Profile(Frozen):
     paper_answer_pixels: int = 392 * 224
     reward_pixels: int
     shortlist: int
+    stops_early: bool = False  # whether the shortlist is only the most that is scored
     rewards_in_flight: int
     paper_rewards_in_flight: int
     videos_at_once: int  # whose r-frames fit in one reward replica's KV cache together

@@ -117,6 +117,7 @@ def _dig(settings: Settings, profile: Profile) -> Recipe:
         follows_clues=True,
         shortlist=profile.shortlist,
         prunes=prunes,
+        stops_early=profile.stops_early and "shortlist" not in settings,
         reward="yes_no",
         small_rewarder=profile.small_rewarder,
         detail=detail,

@@ -35,6 +35,7 @@ class SceneRetriever:
     matches_options: bool = True  # whether they are part of the text that scenes are compared with
     shortlist: int = 0
     prunes: bool = False  # whether the shortlist may be shorter, where few scenes match
+    stops_early: bool = False  # whether scoring ends where further scenes no longer change the selection
     reward: Reward = "describe"
     small_rewarder: bool = False
     detail: Detail = "full"  # at which the LMM sees r-frames, but for the hopeful ones of a pruned list
@@ -83,21 +84,30 @@ class SceneRetriever:
     async def _rewards(self, inquiry: Inquiry, index: Index, scenes: Indices, similarities: Floats) -> Floats:
         if self.reward == "clip":
             return baselines.clip_score(similarities.max(axis=0))
-        rewards, candidates = np.full(len(scenes), np.nan), np.arange(len(scenes))
-        if self._shortens(len(scenes)):
-            vectors = index.r_frame_vectors[scenes]
-            candidates = reward.shortlist(similarities, vectors, self.shortlist, self.prunes)
+        rewards, rounds = (
+            np.full(len(scenes), np.nan),
+            self._rounds(similarities, index.r_frame_vectors[scenes]),
+        )
         # A long list is seen at one detail, so that the LMM's caches serve every later question.
         details = np.full(len(rewards), self.detail, object)
         if self.prunes:
             details[reward.hopeful(similarities)] = "full"
-        rewards[candidates] = await self._ask_the_lmm(
-            inquiry, index, scenes[candidates], list(details[candidates])
-        )
+        for some in rounds:
+            before = np.count_nonzero(~np.isnan(rewards))
+            rewards[some] = await self._ask_the_lmm(inquiry, index, scenes[some], list(details[some]), before)
+            if reward.is_settled(rewards, some):
+                break
         return rewards * reward.agreement(similarities) if self.weighs_similarity else rewards
 
+    def _rounds(self, similarities: Floats, vectors: Floats) -> list[Indices]:
+        if self.stops_early:
+            return reward.rounds(similarities, vectors, self.shortlist)
+        if self._shortens(len(vectors)):
+            return [reward.shortlist(similarities, vectors, self.shortlist, self.prunes)]
+        return [np.arange(len(vectors))]
+
     async def _ask_the_lmm(
-        self, inquiry: Inquiry, index: Index, scenes: Indices, details: list[Detail]
+        self, inquiry: Inquiry, index: Index, scenes: Indices, details: list[Detail], before: int
     ) -> list[float]:
         video_id, times_s, rewards = inquiry.query.video_id, index.r_frames_s[scenes], list[float]()
         chat = inquiry.models.chat(self.reward_model, video_id)
@@ -109,7 +119,7 @@ class SceneRetriever:
             return await rewarder.reward(chat, style, shown, *r_frame, inquiry.timeline.duration_s)
 
         def report(first: int, done: int, _: int) -> None:
-            inquiry.report("reward", first + done, len(times_s))
+            inquiry.report("reward", before + first + done, before + len(times_s))
 
         for first in range(0, len(times_s), _R_FRAMES_AT_ONCE):
             some = slice(first, first + _R_FRAMES_AT_ONCE)

@@ -3,13 +3,14 @@ import pytest
 from digvideo import InvalidRequest
 from digvideo_server.deploy.a100 import check_gpus
 from digvideo_server.deploy.gpus import Gpu
+from digvideo_server.pipeline.methods import recipe_for
 
 
 def test_the_one_gpu_example_is_the_defaults_however_it_is_saved(plan_for):
     assert plan_for("one-a100.toml") == plan_for("") == plan_for("\ufeffframes = 32\r\n")
 
 
-@pytest.mark.parametrize(("gib", "share", "videos"), [(40, 0.75, 2), (80, 0.875, 9)])
+@pytest.mark.parametrize(("gib", "share", "videos"), [(40, 0.65, 5), (80, 0.825, 34)])
 def test_vllm_leaves_room_for_the_encoders_and_decoders(plan_for, gib, share, videos):
     plan = plan_for("one-a100.toml", gib)
     assert plan.engines["lmm"].arguments["gpu_memory_utilization"] == share
@@ -19,7 +20,7 @@ def test_vllm_leaves_room_for_the_encoders_and_decoders(plan_for, gib, share, vi
 def test_eight_replicas_get_a_gpu_each_and_more_of_those_without_encoders(plan_for):
     engines = plan_for("eight-a100.toml", 40).engines
     assert {name: engine.gpus for name, engine in engines.items()} == {f"lmm_{n}": [n] for n in range(8)}
-    assert [engine.arguments["gpu_memory_utilization"] for engine in engines.values()] == [0.75] * 2 + [
+    assert [engine.arguments["gpu_memory_utilization"] for engine in engines.values()] == [0.65] * 2 + [
         0.925
     ] * 6
 
@@ -79,3 +80,13 @@ def test_bad_settings_are_refused_with_the_cause(plan_for, settings, message):
 def test_a_gpu_that_is_not_there_is_refused(plan_for):
     with pytest.raises(InvalidRequest, match="use GPU 7, but there are only 4"):
         check_gpus(plan_for("eight-a100.toml").settings, [Gpu("A100", 1)] * 4)
+
+
+@pytest.mark.parametrize(
+    ("in_the_file", "asked", "stops"),
+    [("", {}, True), ("shortlist = 256", {}, False), ("", {"shortlist": 40}, False)],
+)
+def test_scoring_stops_early_unless_a_shortlist_is_set(plan_for, in_the_file, asked, stops):
+    profile = plan_for(in_the_file).profile
+    assert recipe_for(asked, profile).retrievers["scenes"].stops_early == stops
+    assert not recipe_for({"method": "paper"}, profile).retrievers["scenes"].stops_early

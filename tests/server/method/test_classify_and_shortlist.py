@@ -1,7 +1,10 @@
 import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from digvideo_server.method import classify
-from digvideo_server.method.reward import shortlist, yes_no_reward
+from digvideo_server.method.reward import is_settled, rounds, shortlist, yes_no_reward
 
 
 def test_the_examples_decide_clear_cases_and_leave_the_rest_open():
@@ -24,3 +27,28 @@ def test_a_shot_that_keeps_coming_back_leaves_room_on_the_shortlist():
 
 def test_a_reward_is_the_share_of_yes_against_no():
     assert yes_no_reward(0.375, 0.125) == 75
+
+
+def scored_until_settled(rewards):
+    """Of scenes whose similarity falls with their number."""
+    known = np.full(count := len(rewards), np.nan)
+    for some in rounds(-np.arange(count)[None] / 1000, np.eye(count), size=50):
+        known[some] = rewards[some]
+        if is_settled(known, some):
+            break
+    return np.flatnonzero(~np.isnan(known)).tolist()
+
+
+@pytest.mark.parametrize(
+    ("relevant", "count"), [([2], 24), ([2, 20], 32), ([20, 30, 35], 48), ([2, 40], 24), ([], 50)]
+)
+def test_scoring_goes_on_while_scenes_join_the_selection_or_none_stands_out(relevant, count):
+    rewards = np.where(np.isin(np.arange(60), relevant), 90.0, 5.0)
+    assert scored_until_settled(rewards) == list(range(count))
+
+
+@given(st.lists(st.integers(0, 100), min_size=1, max_size=60))
+def test_the_best_matches_are_always_scored_and_none_is_passed_over(rewards):
+    scored = scored_until_settled(np.array(rewards, float))
+    assert scored == list(range(len(scored)))
+    assert min(len(rewards), 24) <= len(scored) <= 50
