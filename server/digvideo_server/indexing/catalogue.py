@@ -21,6 +21,7 @@ from digvideo_server.indexing.lines import open_lines
 from digvideo_server.indexing.track import Track, origin_of
 from digvideo_server.library import subtitles
 from digvideo_server.library.search_index import TrackName
+from digvideo_server.library.tracks import ARRAYS_FILE, ORIGIN_FILE, TRACKS
 from digvideo_server.library.videos import Store
 from digvideo_server.method.hits import MOMENT_S, Entry
 from digvideo_server.models.weights import Weights
@@ -65,7 +66,7 @@ class Catalogue:
     def _add(self, track: Held) -> None:
         with suppress(FileNotFoundError):  # the video has just been removed
             arrays = read_arrays(
-                self._store.folder(track.name.video_id) / "indexes" / track.name.key / "index.npz"
+                self._store.folder(track.name.video_id) / TRACKS / track.name.key / ARRAYS_FILE
             )
             self._store.search_index.add(track.name, *entries_of(track.kind, arrays))
 
@@ -73,7 +74,7 @@ class Catalogue:
         folder = self._store.folder(video_id)
         try:
             current = self._keys(folder, subtitles.stamp(folder))
-            made = _whole_tracks(f"{folder}/indexes")
+            made = _whole_tracks(f"{folder}/{TRACKS}")
             keys = {self._kind(folder, key): key for key in made if key not in current.values()}
         except FileNotFoundError:
             return []
@@ -86,7 +87,7 @@ class Catalogue:
     def _kind(self, folder: Path, key: str) -> Kind | None:
         """None unless our queries' vectors can be compared with its own."""
         if key not in self._kinds:
-            origin = json.loads((folder / "indexes" / key / "recipe.json").read_bytes())
+            origin = json.loads((folder / TRACKS / key / ORIGIN_FILE).read_bytes())
             recipe = origin.get("recipe", origin)  # the first releases wrote the recipe alone
             fitting = (
                 kind
@@ -107,7 +108,7 @@ def _whole_tracks(folder: str) -> list[str]:
     made_ns = {}
     for key in os.listdir(folder):  # noqa: PTH208 - every search does this for every video, and paths are slow
         with suppress(FileNotFoundError, NotADirectoryError):
-            made_ns[key] = os.stat(f"{folder}/{key}/index.npz").st_mtime_ns  # noqa: PTH116
+            made_ns[key] = os.stat(f"{folder}/{key}/{ARRAYS_FILE}").st_mtime_ns  # noqa: PTH116
     return sorted(made_ns, key=made_ns.__getitem__)
 
 

@@ -13,10 +13,12 @@ from digvideo_server.library.videos import StoredVideo
 
 Piece = dict[str, Any]  # arrays by name, for a span of a stage's items
 
+TRACKS, ARRAYS_FILE, ORIGIN_FILE = "indexes", "index.npz", "recipe.json"
+
 
 class TrackFolder:
     def __init__(self, video: StoredVideo, origin: Frozen) -> None:
-        self.video, self._origin, self.path = video, origin, video.folder / "indexes" / origin.key()
+        self.video, self._origin, self.path = video, origin, video.folder / TRACKS / origin.key()
         self._partial = self.path.with_suffix(".partial")
 
     def lock(self) -> AbstractAsyncContextManager[object]:
@@ -25,11 +27,11 @@ class TrackFolder:
         return locked_folder(self.path)
 
     def load(self) -> Tensors | None:
-        return read_arrays(path) if (path := self.path / "index.npz").exists() else None
+        return read_arrays(path) if (path := self.path / ARRAYS_FILE).exists() else None
 
     def save(self, arrays: Tensors) -> None:
-        write_whole(self.path / "recipe.json", self._origin.model_dump_json(indent=1).encode())
-        write_arrays(self.path / "index.npz", **arrays)  # now the track exists
+        write_whole(self.path / ORIGIN_FILE, self._origin.model_dump_json(indent=1).encode())
+        write_arrays(self.path / ARRAYS_FILE, **arrays)  # now the track exists
         self.drop_pieces()
 
     def spans(self, stage: str) -> list[range]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from digvideo.wire.replies import Evidence, Line
 from digvideo_server.method.clues import asks_what_is_said
+from digvideo_server.method.hits import MOMENT_S
 from digvideo_server.method.passages import Passage
 from digvideo_server.method.sample import frames_at, unite
 from digvideo_server.method.wording import repeats
@@ -14,7 +15,7 @@ from digvideo_server.pipeline.recipe import Found, Hit, Hits, Inquiry, Sampled, 
 
 RELEVANT = 0  # a hit's score, from which it is likelier than the scenes to hold the answer
 CLEARLY_RELEVANT = 6
-_SPAN_S, _AROUND_S = 60, 1
+_AROUND_S = 1
 _SHOWN_WITHIN_S, _SCREENS_OF_A_SAYING = 10, 2
 
 
@@ -78,8 +79,8 @@ def _cut(hit: Hit, at_s: float) -> Hit:
     """A line that is shown for long keeps the minute around this time, or the nearest."""
 
     def cut(line: Line) -> Line:
-        start_s = max(line.start_s, min(at_s - _SPAN_S / 2, line.end_s - _SPAN_S))
-        return Line(start_s=start_s, end_s=min(line.end_s, start_s + _SPAN_S), text=line.text)
+        start_s = max(line.start_s, min(at_s - MOMENT_S / 2, line.end_s - MOMENT_S))
+        return Line(start_s=start_s, end_s=min(line.end_s, start_s + MOMENT_S), text=line.text)
 
     return hit._replace(passage=hit.passage._replace(lines=list(map(cut, hit.passage.lines))))
 

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -138,10 +139,9 @@ def test_the_log_has_each_requests_id_and_no_question(server, client, demo):
     assert f"request={result.request_id} call=dig outcome=ok" in log
     assert f"request={raised.value.request_id} call=dig outcome=InvalidRequest" in log
     assert "zanzibar" not in log
-    assert "Cannot remove future" not in log
 
 
-def test_a_services_log_goes_to_stderr_and_has_no_key(tmp_path, capfd, monkeypatch):
+def test_a_services_log_goes_to_stderr_and_has_no_key_and_no_error(tmp_path, capfd, monkeypatch):
     monkeypatch.setenv("DIGVIDEO_API_KEY", KEY)
     with (
         local_server(data_dir=tmp_path, private=False, store_only=True) as server,
@@ -150,6 +150,7 @@ def test_a_services_log_goes_to_stderr_and_has_no_key(tmp_path, capfd, monkeypat
         client.list()
     log = capfd.readouterr().err
     assert ("call=list outcome=ok" in log, KEY in log) == (True, False)
+    assert not re.findall(r"(?m)^(?:[EW]\d{4} |.*WARN).*", log)
 
 
 def test_sigterm_ends_readiness_lets_a_running_question_finish_and_turns_new_ones_away(

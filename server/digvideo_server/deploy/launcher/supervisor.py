@@ -1,11 +1,11 @@
 """Run Triton until told to stop, and leave nothing behind."""
 
 import json
+import os
 import resource
 import shutil
 import socket
 import subprocess
-import sys
 import threading
 import time
 from contextlib import ExitStack, suppress
@@ -15,7 +15,7 @@ from digvideo.wire.errors import ServerUnavailable
 from digvideo.wire.launch import Launch
 from digvideo_server.core.run_folder import TICKETS, TRITON_SOCKETS
 from digvideo_server.deploy.gateway.run import Gateway
-from digvideo_server.deploy.launcher import liveness, preparation, privacy, processes
+from digvideo_server.deploy.launcher import liveness, log, preparation, privacy, processes
 from digvideo_server.deploy.launcher.command import command_for
 from digvideo_server.library.sweep import sweep
 from digvideo_server.triton import cancellation
@@ -44,11 +44,18 @@ def _supervise(launch: Launch, config: Config, folder: Path, gateway: Gateway) -
     silence_s = liveness.silence_limit_s()
     with ExitStack() as stack:
         scratch_before = _scratch_folders()
-        output = stack.enter_context(launch.log.open("a")) if launch.log else sys.stderr
+        output = launch.log.open("ab", 0) if launch.log else os.fdopen(os.dup(2), "wb", 0)
         argv, environment = command_for(launch, folder)
         triton = subprocess.Popen(
-            argv, env=environment, cwd=folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+            argv,
+            env=environment,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
         )
+        assert triton.stdout
+        log.relay(triton.stdout, output, has_gpus=launch.profile != "local")
         threading.Thread(target=_keep_sweeping, args=[config.data_dir], daemon=True).start()
         while not all(map(_listens, sockets)):  # Triton listens only once all models are loaded and warm
             if not processes.all_alive(processes.vital(triton.pid)):
