@@ -3,7 +3,7 @@
 import os
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Buffer, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 ABANDONED_AFTER_S = 24 * 3600
+_BUFFER_BYTES = 1 << 18
 _DRAFTS = f".*.{'[0-9a-f]' * 8}"  # matches the names that `drafting` gives
 
 
@@ -25,9 +26,9 @@ def drafting(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    with drafting(path) as draft:
-        draft.write_bytes(content)
+def write_whole(path: Path, *parts: Buffer) -> None:
+    with drafting(path) as draft, draft.open("wb", _BUFFER_BYTES) as file:
+        file.writelines(parts)
 
 
 def write_arrays(path: Path, **arrays: Any) -> None:

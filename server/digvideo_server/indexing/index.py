@@ -13,7 +13,7 @@ from digvideo.wire.replies import Scene
 from digvideo_server.core import telemetry
 from digvideo_server.core.arrays import Floats, Tensors
 from digvideo_server.core.failures import is_out_of_space
-from digvideo_server.core.files import drafting, write_whole
+from digvideo_server.core.files import write_whole
 from digvideo_server.indexing.job import Job
 from digvideo_server.indexing.kept_samples import KeptSamples
 from digvideo_server.indexing.sample_previews import Previews
@@ -94,11 +94,8 @@ async def make_index(job: Job, edges_s: Floats, previews: Previews, with_vectors
     return {"edges_s": edges_s, "r_frames_s": r_frames_s, "r_frame_vectors": vectors}
 
 
-def archive_previews(folder: TrackFolder, previews: Previews, r_frames_s: Floats) -> None:
-    """One file takes one sync."""
-    with drafting(folder.path / _PREVIEWS) as draft, ZipFile(draft, "w") as archive:
-        for scene, jpeg in previews.of_r_frames(r_frames_s):
-            archive.writestr(f"{scene}.jpg", jpeg)
+async def archive_previews(folder: TrackFolder, previews: Previews, r_frames_s: Floats) -> None:
+    await previews.archive(folder.path / _PREVIEWS, {f"{scene}.jpg": t for scene, t in enumerate(r_frames_s)})
 
 
 def _keep(files: Mapping[Path, bytes]) -> None:

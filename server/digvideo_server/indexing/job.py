@@ -47,11 +47,11 @@ class Job:
     ) -> list[tuple[Piece, Path]]:
         """A stage's pieces, in order. Each is kept as it is made, and those of earlier tries are used."""
         to_do = spans_to_do(count, spans := self.folder.spans(stage), least, most)
-        done = sum(map(len, spans))
+        done, made = sum(map(len, spans)), dict[range, Piece]()
 
         async def make_and_keep(span: range) -> None:
             nonlocal done
-            piece = await make(span) | {"damaged_s": np.array(list(self.file.damaged_s))}
+            made[span] = piece = await make(span) | {"damaged_s": np.array(list(self.file.damaged_s))}
             self.folder.video.check()
             await to_the_end(self.folder.keep_piece, stage, span, piece)
             self.report(stage, done := done + len(span), count)
@@ -59,7 +59,7 @@ class Job:
         if to_do:
             self.report(stage, done, count)
             await map_bounded(make_and_keep, to_do, CHUNKS_IN_FLIGHT)
-        pieces = await asyncio.to_thread(self.folder.pieces, stage)
+        pieces = await asyncio.to_thread(self.folder.pieces, stage, made)
         for piece, _ in pieces:
             self.file.damaged_s.update(piece.pop("damaged_s"))
         return pieces

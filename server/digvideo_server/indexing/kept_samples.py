@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from digvideo_server.core.arrays import Floats, Indices, Tensors
-from digvideo_server.core.files import drafting, opened
+from digvideo_server.core.files import opened
 from digvideo_server.indexing.sample_previews import Previews
 from digvideo_server.library.tracks import TrackFolder
 
@@ -31,10 +31,8 @@ class KeptSamples:
             }
 
 
-def keep(folder: TrackFolder, previews: Previews) -> Tensors:
-    with drafting(folder.path / _FILE) as draft, draft.open("wb") as file:
-        lengths = list(map(file.write, previews.jpegs()))
-    return {"kept_s": previews.times_s(), "kept_edges": np.cumsum([0, *lengths])}
+async def keep(folder: TrackFolder, previews: Previews) -> Tensors:
+    return {"kept_s": previews.times_s(), "kept_edges": await previews.join(folder.path / _FILE)}
 
 
 def taken_from(arrays: Tensors, folder: TrackFolder, pixels: int) -> KeptSamples:

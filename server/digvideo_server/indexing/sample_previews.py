@@ -1,23 +1,23 @@
 """A small picture of every sample, kept until the scenes are known, so that no r-frame is decoded twice."""
 
 import asyncio
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from itertools import groupby, pairwise
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
-from digvideo_server.core.arrays import Floats, Pixels
-from digvideo_server.core.files import opened
-from digvideo_server.indexing.scene_pictures import Preview, squares
+from digvideo_server.core.arrays import Floats, Indices, Pixels
+from digvideo_server.indexing import preview_jobs
+from digvideo_server.indexing.preview_jobs import Preview
+from digvideo_server.library.locks import uninterrupted
 from digvideo_server.library.tracks import Piece
 from digvideo_server.media.picture import Sample
 from digvideo_server.media.workers import INDEXING
 from digvideo_server.method import change
 
-_LIMIT_S = 120  # far above what a chunk of scenes takes
+_LIMIT_S, _ALL_LIMIT_S = 120, 3600  # far above what a chunk of scenes takes, and a whole video
 
 
 class Previews:
@@ -29,9 +29,9 @@ class Previews:
     @staticmethod
     def of(times_s: Floats, samples: Sequence[Sample]) -> Piece:
         """Their part of a piece."""
-        jpegs = {t: sample.preview for t, sample in zip(times_s, samples, strict=True) if sample.preview}
+        jpegs = {t: memoryview(one.preview) for t, one in zip(times_s, samples, strict=True) if one.preview}
         return {
-            "previews": b"".join(jpegs.values()),
+            "previews": list(jpegs.values()),
             "previews_s": np.array(list(jpegs)),
             "preview_bytes": np.array([len(jpeg) for jpeg in jpegs.values()]),
         }
@@ -51,15 +51,16 @@ class Previews:
     def times_s(self) -> Floats:
         return np.array(sorted(self._kept))
 
-    def jpegs(self) -> Iterator[bytes]:
-        """In order."""
-        for path, previews in groupby(map(self._kept.__getitem__, self.times_s()), lambda one: one.path):
-            with opened(path) as file:
-                yield from (os.pread(file, one.length, one.offset) for one in previews)
+    async def archive(self, path: Path, times_s: Mapping[str, float]) -> None:
+        """Those of these frames that were samples, under these names."""
+        by_name = {name: self._kept[time_s] for name, time_s in times_s.items() if time_s in self._kept}
+        await uninterrupted(INDEXING.run(partial(preview_jobs.archive, path, by_name), _ALL_LIMIT_S))
 
-    def of_r_frames(self, r_frames_s: Floats) -> Iterator[tuple[int, bytes]]:
-        """With their scenes' numbers."""
-        return ((n, self._kept[time_s].jpeg()) for n, time_s in enumerate(r_frames_s) if time_s in self._kept)
+    async def join(self, path: Path) -> Indices:
+        """All of them, in order. It gives the edges of their bytes."""
+        previews = [self._kept[time_s] for time_s in sorted(self._kept)]
+        await uninterrupted(INDEXING.run(partial(preview_jobs.join, path, previews), _ALL_LIMIT_S))
+        return np.cumsum([0, *(preview.length for preview in previews)])
 
     async def of_scenes(self, samples_s: Floats, edges_s: Floats, r_frames_s: Floats) -> Pixels:
         """Each r-frame at an encoder's size; in a brief scene, only the part in which something happens."""
@@ -69,6 +70,5 @@ class Previews:
             is_brief = end_s - start_s <= change.BRIEF_S and first > 0 and end < len(samples_s)
             places = [min(middle, len(samples_s) - 1), *[first - 1, end] * bool(is_brief)]
             scenes.append([self._kept[samples_s[place]] for place in places])
-        # Not here: this would be two thirds of the work of the one process that feeds the models.
         # Shielded, since cancelling kills the worker, and starting another takes longer than the job.
-        return await asyncio.shield(INDEXING.run(partial(squares, scenes), _LIMIT_S))
+        return await asyncio.shield(INDEXING.run(partial(preview_jobs.squares, scenes), _LIMIT_S))

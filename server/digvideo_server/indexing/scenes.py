@@ -13,7 +13,6 @@ from digvideo_server.indexing.index import Index, archive_previews, make_index
 from digvideo_server.indexing.job import Job
 from digvideo_server.indexing.sample_previews import Previews
 from digvideo_server.indexing.track import Track
-from digvideo_server.library.locks import to_the_end
 from digvideo_server.library.tracks import Piece, TrackFolder
 from digvideo_server.media import picture
 from digvideo_server.method import change, coarse_to_fine, flashes, sample, scenes, stills
@@ -69,9 +68,9 @@ class SceneTrack(Track[Index]):
         edges_s = scenes.scene_edges(timeline.shown_s, timeline.duration_s, samples_s, boundaries)
         arrays = await make_index(job, edges_s, previews, with_vectors=bool(self.shortlist_encoder))
         if self.frame_pixels:
-            arrays |= await to_the_end(kept_samples.keep, job.folder, previews)
+            arrays |= await kept_samples.keep(job.folder, previews)
         elif self.one_pass:
-            await to_the_end(archive_previews, job.folder, previews, arrays["r_frames_s"])
+            await archive_previews(job.folder, previews, arrays["r_frames_s"])
         if changes is not None:
             arrays["screens_s"] = samples_s[
                 np.column_stack(await asyncio.to_thread(stills.screens, changes, boundaries))
@@ -85,12 +84,12 @@ class SceneTrack(Track[Index]):
     async def _embed_samples(self, job: Job, samples_s: Floats, gaps: range) -> Piece:
         samples = await self._decode(job, times_s := samples_s[gaps.start : gaps.stop + 1])
         thumbnails = np.array([one.thumbnail for one in samples])
-        embedded: dict[int, Floats] = {}
+        embedded, levels = dict[int, Floats](), thumbnails.astype(np.float32)
         places = coarse_to_fine.coarse_samples(len(samples), self.coarse_stride)
         while places:
             vectors = await job.embed(self.encoder_model, [samples[place] for place in places])
             embedded.update(zip(places, vectors, strict=True))
-            places = coarse_to_fine.finer_samples(embedded, thumbnails.astype(np.float32))
+            places = coarse_to_fine.finer_samples(embedded, levels, set(places))
         grids = np.array([one.grid for one in samples if one.grid is not None])
         return Previews.of(times_s, samples) | {
             "changes": stills.changes_in(grids) if self.one_pass else np.empty(0),

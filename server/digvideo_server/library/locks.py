@@ -3,7 +3,7 @@
 import asyncio
 import fcntl
 import os
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, nullcontext, suppress
 from io import FileIO
 from pathlib import Path
@@ -39,8 +39,13 @@ def locked_if_free(path: Path) -> Iterator[bool]:
 
 
 async def to_the_end[**P, T](write: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """Run it in a thread. A cancellation waits for that, or its lock would end while it still writes."""
-    writing = asyncio.ensure_future(asyncio.to_thread(write, *args, **kwargs))
+    """Run it in a thread."""
+    return await uninterrupted(asyncio.to_thread(write, *args, **kwargs))
+
+
+async def uninterrupted[T](write: Awaitable[T]) -> T:
+    """A cancellation waits for it, or its lock would end while it still writes."""
+    writing = asyncio.ensure_future(write)
     try:
         return await asyncio.shield(writing)
     except asyncio.CancelledError:

@@ -1,6 +1,7 @@
 """Where a track is kept: whole or, until then, in pieces that a later try goes on from."""
 
 import shutil
+from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Any
@@ -39,15 +40,18 @@ class TrackFolder:
         bounds = (path.name.split(".")[1:3] for path in self._partial.glob(f"{stage}.*.npz"))
         return [range(start, stop) for start, stop in sorted((int(a), int(b)) for a, b in bounds)]
 
-    def pieces(self, stage: str) -> list[tuple[Piece, Path]]:
+    def pieces(self, stage: str, at_hand: Mapping[range, Piece]) -> list[tuple[Piece, Path]]:
         """In order, each with the file in which its previews lie end to end."""
-        paths = (self._piece(stage, span) for span in self.spans(stage))
-        return [(read_arrays(path), path.with_suffix(".jpegs")) for path in paths]
+        paths = {span: self._piece(stage, span) for span in self.spans(stage)}
+        return [
+            (at_hand.get(span) or read_arrays(path), path.with_suffix(".jpegs"))
+            for span, path in paths.items()
+        ]
 
     def keep_piece(self, stage: str, span: range, piece: Piece) -> None:
         self._partial.mkdir(exist_ok=True)
-        if previews := piece.pop("previews", b""):
-            write_whole(self._piece(stage, span).with_suffix(".jpegs"), previews)
+        if previews := piece.pop("previews", []):
+            write_whole(self._piece(stage, span).with_suffix(".jpegs"), *previews)
         write_arrays(self._piece(stage, span), **piece)  # last: now the piece exists
 
     def scratch(self, name: str) -> Path:

@@ -2,6 +2,8 @@
 
 import io
 import math
+from collections.abc import Buffer
+from pickle import PickleBuffer
 from typing import NamedTuple
 
 import av
@@ -52,7 +54,7 @@ class Framing(NamedTuple):
 class Sample(NamedTuple):
     pixels: Pixels  # for an encoder
     thumbnail: Pixels
-    preview: bytes | None  # a small JPEG of the whole picture
+    preview: Buffer | None  # a small JPEG of the whole picture
     grid: Pixels | None  # the whole picture in grey, to compare
 
 
@@ -87,7 +89,7 @@ def as_sample(shown: Shown, display: Size, framing: Framing) -> Sample:
         return Sample(*pixels, None, None)
     grid = whole.convert("L").resize((stills.GRID,) * 2, Image.Resampling.BOX)
     preview = as_jpeg(shown, display, framing.frame_pixels) if framing.frame_pixels else _jpeg(whole)
-    return Sample(*pixels, preview, np.asarray(grid))
+    return Sample(*pixels, PickleBuffer(preview), np.asarray(grid))  # so that it goes on a shelf
 
 
 def _jpeg(image: Image.Image) -> bytes:

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 _SHELVES, _SHELF_BYTES = 1024, 32 << 20  # one holds a chunk of samples; only what is written takes memory
-_SHELVED_FROM_BYTES = 1 << 16
+_SHELVED_FROM_BYTES = 1 << 12
 
 
 class Packed(NamedTuple):

@@ -1,6 +1,6 @@
 """Embed few samples: start from every nth, and bisect only the gaps in which something changed."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from itertools import pairwise
 
 import numpy as np
@@ -15,12 +15,16 @@ def coarse_samples(count: int, stride: int) -> list[int]:
     return sorted({*range(0, count, stride), count - 1})
 
 
-def finer_samples(embedded: Mapping[int, Floats], thumbnails: Floats) -> list[int]:
-    """The samples to embed next; none once every change has been pinned down."""
+def finer_samples(embedded: Mapping[int, Floats], thumbnails: Floats, latest: Container[int]) -> list[int]:
+    """The samples to embed next; none once every change has been pinned down.
+
+    Only the gaps beside the `latest` samples are new.
+    """
     return [
         (left + right) // 2
         for left, right in pairwise(sorted(embedded))
         if right - left > 1
+        and (left in latest or right in latest)
         and (1 - embedded[left] @ embedded[right] > _ENDS_DIFFER or _strays(thumbnails[left : right + 1]))
     ]
 
@@ -33,9 +37,10 @@ def fill_gaps(embedded: Mapping[int, Floats]) -> Floats:
         np.arange(known[0], known[-1] + 1),
     )
     shares, before = np.modf(np.interp(samples, known, np.arange(len(known))))
-    steps = np.diff(ends, axis=0, append=ends[-1:])[before := before.astype(np.intp)]
-    vectors: Floats = ends[before] + shares[:, None].astype(np.float32) * steps
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    vectors: Floats = np.diff(ends, axis=0, append=ends[-1:])[before := before.astype(np.intp)]
+    vectors *= shares[:, None].astype(np.float32)
+    vectors += ends[before]
+    vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
     return vectors
 
 

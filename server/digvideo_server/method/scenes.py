@@ -35,9 +35,10 @@ def split_long(sample_count: int, boundaries: Indices, max_samples: int) -> Indi
     """Also cut each scene of more than `max_samples` into equal parts."""
     starts = [
         np.linspace(first, end, math.ceil((end - first) / max_samples), endpoint=False, dtype=np.intp)
-        for first, end in pairwise([0, *boundaries, sample_count])
+        for first, end in pairwise([0, *boundaries.tolist(), sample_count])
+        if end - first > max_samples
     ]
-    return np.concatenate(starts)[1:]
+    return np.union1d(boundaries, np.concatenate([[0], *starts]))[1:]
 
 
 def scene_edges(shown_s: Floats, duration_s: float, samples_s: Floats, boundaries: Indices) -> Floats:

@@ -44,9 +44,8 @@ def screens(changes: Changes, boundaries: Indices) -> tuple[Indices, Indices]:
     counts, ends = np.append(_count(changes), 0), {*(boundaries - 1).tolist(), len(changes)}
     reads: list[int] = []
     since = np.full(_CELLS, np.iinfo(np.uint32).max, np.uint32)
-    for sample in range(len(counts)):
-        is_still = counts[sample - 1 : sample + 1].max(initial=0) < _LEAST_CELLS
-        wait = _READ_STILL_EVERY if is_still else _READ_MOVING_EVERY
+    is_still = np.append(True, np.maximum(counts[:-1], counts[1:]) < _LEAST_CELLS)
+    for sample, wait in enumerate(np.where(is_still, _READ_STILL_EVERY, _READ_MOVING_EVERY).tolist()):
         is_due = sample in ends or sample - (reads[-1] if reads else -2) >= wait
         if is_due and _count(since) >= _LEAST_CELLS:
             reads.append(sample)

@@ -12,13 +12,13 @@ from digvideo.wire.errors import ServerUnavailable
 from digvideo_server.deploy.a100 import weights_for
 from digvideo_server.deploy.local import local_profile
 from digvideo_server.deploy.settings_file import SettingsFile
-from digvideo_server.indexing import even_parts, index, job, sample_previews, scene_pictures, scenes
+from digvideo_server.indexing import even_parts, index, job, preview_jobs, sample_previews, scenes
 from digvideo_server.indexing.track import origin_of
 from digvideo_server.media import picture, timeline
 from digvideo_server.models import revisions
 from digvideo_server.pipeline.methods import recipe_for
 
-MAKERS = even_parts, index, job, sample_previews, scene_pictures, scenes
+MAKERS = even_parts, index, job, sample_previews, preview_jobs, scenes
 
 
 @pytest.fixture(autouse=True)

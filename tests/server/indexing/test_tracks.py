@@ -20,7 +20,9 @@ from digvideo_server.pipeline.methods import recipe_for
 @pytest.fixture(autouse=True)
 def _own_decoders(monkeypatch):
     """A pool belongs to the first event loop that waits for it."""
-    monkeypatch.setattr("digvideo_server.media.file.INDEXING", Pool(background=True))
+    pool = Pool(background=True)
+    for module in "media.file", "indexing.sample_previews":
+        monkeypatch.setattr(f"digvideo_server.{module}.INDEXING", pool)
 
 
 def make(method, video, folder, models, report=lambda *_: None, **fields):

@@ -32,7 +32,7 @@ def decode(video, monkeypatch):
         times_s = video.timeline.shown_s[::13]
         (alone, _), (shared, decoders) = [await video.samples(times_s, FRAMING, one) for one in (None, 0)]
         np.testing.assert_array_equal([one.pixels for one in shared], [one.pixels for one in alone])
-        assert [one.preview for one in shared] == [one.preview for one in alone]
+        assert [bytes(one.preview) for one in shared] == [bytes(one.preview) for one in alone]
         assert decoders.total() == len(times_s)
         return set(decoders)
 

@@ -68,7 +68,7 @@ def test_coarse_to_fine_finds_the_boundaries_that_embedding_everything_finds(sho
     embedded, samples = {}, coarse_to_fine.coarse_samples(len(pictures), stride)
     while samples:
         embedded |= {sample: vectors[sample] for sample in samples}
-        samples = coarse_to_fine.finer_samples(embedded, thumbnails)
+        samples = coarse_to_fine.finer_samples(embedded, thumbnails, samples)
     gaps = np.split(pictures, range(stride, len(pictures), stride))
     assert len(embedded) <= len(gaps) + 1 + 3 * len(shots)
     assert boundaries(coarse_to_fine.fill_gaps(embedded)) == boundaries(vectors)
