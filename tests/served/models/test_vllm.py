@@ -41,7 +41,7 @@ def test_the_ensemble_answers_and_a_second_question_reuses_the_first_ones_frames
         return hits / tokens
 
     log = server.log
-    assert cached_share(SAUCER, 82) == 0
+    assert cached_share(SAUCER, 82) < 0.3  # only the words before the picture
     assert cached_share("What colour are the eyes of the cat?", 62.5) > 0.6
     assert metric("digvideo_cache_lookups_total", cache="prompt_tokens", result="hit") > 600
     assert "red" in client.ask(demo, SAUCER).answer.lower()
