@@ -41,11 +41,11 @@ class Card:
         in_software: Callable[[], Awaitable[reader.Decoded[T]]],
     ) -> tuple[reader.Decoded[T], Decoder]:
         """On the GPU if it is free. Only trying tells whether it takes this codec, profile and size."""
+        if runs[0].long_gop is not None:  # its jobs wait for one worker, and must not hold others' turns
+            return await in_software(), Decoder("software", "its keyframes are far apart")
         async with self._turns:
             session = min(self._free, default=SESSIONS)
-            if runs[0].long_gop is not None:
-                reason = "its keyframes are far apart"
-            elif session >= min(_PIXELS_AT_ONCE // pixels, SESSIONS):
+            if session >= min(_PIXELS_AT_ONCE // pixels, SESSIONS):
                 reason = BUSY.reason
             else:
                 try:

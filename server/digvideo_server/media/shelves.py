@@ -1,6 +1,6 @@
 """Memory in which decode workers leave their pictures for the server.
 
-Through a socket, or in memory that is mapped afresh, they would take it four times as long to receive.
+To take them from a socket, or from memory that is mapped afresh, would be a third of that process's work.
 """
 
 import ctypes
@@ -16,7 +16,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-_SHELVES, _SHELF_BYTES = 1024, 32 << 20  # one holds a chunk of samples; only what is written takes memory
+from digvideo_server.core.concurrency import CORES
+
+# One holds a chunk of samples. Only what is written takes memory.
+_SHELVES, _SHELF_BYTES = min(16 * CORES, 512), 32 << 20
 _SHELVED_FROM_BYTES = 1 << 12
 
 

@@ -19,7 +19,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
-from select import select
+from multiprocessing.connection import wait
 from typing import Any, cast
 
 from digvideo.wire.errors import DigvideoError, ServerError, UnreadableVideo
@@ -111,10 +111,10 @@ class Pool:
     def idlest(self) -> int:
         """A lane in which a job starts soonest. Another gets ready meanwhile, for when this one is killed."""
 
-        def wait(lane: int) -> tuple[int, bool]:
+        def delay(lane: int) -> tuple[int, bool]:
             return (worker := self._workers[lane]).jobs, not self._is_alive(worker)
 
-        lanes = sorted(range(len(self._workers)), key=wait)
+        lanes = sorted(range(len(self._workers)), key=delay)
         for lane in lanes[:2]:
             self._process_of(self._workers[lane])
         return lanes[0]
@@ -171,7 +171,7 @@ def _end_with_the_server() -> None:
     """Its death closes our stdin. The kernel then sends SIGIO, which ends even a decoder that hangs."""
     fcntl.fcntl(sys.stdin, fcntl.F_SETOWN, os.getpid())
     fcntl.fcntl(sys.stdin, fcntl.F_SETFL, os.O_ASYNC)
-    if select([sys.stdin], [], [], 0)[0]:  # it has died already
+    if wait([sys.stdin.fileno()], 0):  # it has died already
         sys.exit()
 
 
@@ -179,7 +179,7 @@ def _work(end: socket.socket, shelves_file: int) -> None:
     pipe = _Pipe(end)
     while True:
         bookmarks.drop_stale()
-        if not select([end], [], [], _TIDY_EVERY_S)[0]:
+        if not wait([end], _TIDY_EVERY_S):
             memory.give_back()
             continue
         try:
