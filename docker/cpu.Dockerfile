@@ -3,8 +3,8 @@ FROM python:3.15-slim-bookworm
 
 RUN --mount=target=/source pip install --no-cache-dir "/source[local]"
 
-# The server's Python, outside the cache volume.
-RUN python=$(DIGVIDEO_CACHE_DIR=/opt/digvideo UV_COMPILE_BYTECODE=1 python -m digvideo.sdk.runtime) \
+# The server's Python, outside the cache volume. PyTorch's CPU build spares several GB of CUDA libraries.
+RUN python=$(DIGVIDEO_CACHE_DIR=/opt/digvideo UV_TORCH_BACKEND=cpu UV_COMPILE_BYTECODE=1 python -m digvideo.sdk.runtime) \
     && ln -s "${python%/bin/python}" /opt/digvideo/server
 ENV DIGVIDEO_SERVER_PYTHON=/opt/digvideo/server/bin/python
 

@@ -45,7 +45,7 @@ class Call:
 
     def __init__(self, request: Any) -> None:
         self.id: str = request.request_id()
-        self.inputs = tensors_of(request)
+        self._request, self.inputs = request, tensors_of(request)  # the arrays lie in its memory
         self.requested = set(request.requested_output_names())
         self._sender, self._finished = request.get_response_sender(), False
 

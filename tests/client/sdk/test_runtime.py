@@ -27,7 +27,6 @@ with installed(*map(pathlib.Path, sys.argv[1:])) as program:
 @pytest.fixture
 def specs(tmp_path):
     shutil.copytree(python._SPECS, specs := tmp_path / "specs")
-    (specs / "conda.txt").write_text("python")
     (specs / "local.txt").write_text("idna")
     (specs / "pins.txt").write_text("idna==3.10")
     return specs

@@ -1,4 +1,4 @@
-"""The child process of install.py: Python and PyTorch from conda-forge, then the rest from PyPI."""
+"""The child process of install.py: Python from conda-forge, then its libraries from PyPI."""
 
 import asyncio
 import ctypes
@@ -14,13 +14,12 @@ _PR_SET_PDEATHSIG = 1
 
 
 async def install_python(specs: Path, prefix: Path, downloads: Path) -> None:
-    def lines_of(name: str) -> list[str]:
-        return [line for line in (specs / name).read_text().splitlines() if not line.startswith("#")]
-
+    """conda-forge's, because Triton needs the shared library, which many builds lack."""
+    lines = (specs / "conda.txt").read_text().splitlines()
     records = await rattler.solve(
         ["conda-forge"],
-        lines_of("conda.txt"),
-        constraints=lines_of("conda-pins.txt"),
+        ["python"],
+        constraints=[line for line in lines if not line.startswith("#")],
         gateway=rattler.Gateway(downloads / "repodata"),
         virtual_packages=rattler.VirtualPackage.detect(),
     )

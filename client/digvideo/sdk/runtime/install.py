@@ -49,7 +49,7 @@ def _make(specs: Path, prefix: Path, lock: IO[str]) -> None:
     # The child shares the lock, so the next try waits until a killed one has really gone.
     if subprocess.call(command, stdin=subprocess.DEVNULL, stdout=2, pass_fds=[lock.fileno()]):
         raise ServerUnavailable(
-            "cannot set up the server's Python (see above); it needs conda-forge, PyPI and 5 GB of disk"
+            "cannot set up the server's Python (see above); it needs conda-forge, PyPI and 7 GB of disk"
         )
     os.sync()
 

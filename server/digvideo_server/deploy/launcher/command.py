@@ -20,7 +20,6 @@ _NGC_TRITON = Path("/opt/tritonserver/bin/tritonserver")
 _AS_MUCH_AS_GRPC = f"--http-max-input-size={2**31 - 1}"
 ENVIRONMENT = DEVICE_ORDER | {
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
-    "KMP_BLOCKTIME": "1",  # milliseconds for which an idle OpenMP thread of PyTorch spins; 200 by default
     "OMP_NUM_THREADS": str(CORES),  # PyTorch would count the host's cores, not the container's
     "OPENBLAS_NUM_THREADS": "1",  # NumPy's products are tiny here, and idle BLAS threads spin
     "PYTHONFAULTHANDLER": "1",  # a decoder that crashes leaves a trace in the log
