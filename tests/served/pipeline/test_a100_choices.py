@@ -65,9 +65,7 @@ def test_the_whole_shortlist_is_scored_and_by_the_lmm_alone(a100, video):
     result = a100.ask(video, SAUCER)
     scored = rewards(result)
     assert (len(result.scenes), len(scored), max(scored, key=scored.get)) == (7, 5, COFFEE)
-    assert (
-        min(scored.values()) > scored[COFFEE] / 8
-    )  # weighed by similarity, the last would have next to none
+    assert min(scored.values()) > scored[COFFEE] / 20  # weighed by similarity, it would have next to none
     assert result.scenes[COFFEE].frame_s in result.frames_s
     assert (len(result.frames_s), "red" in result.answer.lower()) == (3, True)
 

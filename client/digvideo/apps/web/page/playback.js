@@ -89,8 +89,8 @@ class Feeder {
       this.#buffer ??= source.addSourceBuffer(response.headers.get("content-type"));
       await this.#change((buffer) => buffer.appendBuffer(piece));
       signal.throwIfAborted();
-      // A browser ends a seek at once on a buffered frame that is merely near.
-      if (isReplacing && !element.seeking) element.currentTime = stretch.start_s;
+      // A seek may have taken a frame of the old stretch that was merely near, even if it has not yet ended.
+      if (isReplacing) element.currentTime = element.seeking ? element.currentTime : stretch.start_s;
       isReplacing = false;
       query = response.headers.get("digvideo-next");
       stretch.end_s = query ? Number(new URLSearchParams(query).get("start_s")) : video.duration_s;
