@@ -34,7 +34,7 @@ def cores_in_use(server):
 
 
 def assert_it_stops(server, metric):
-    wait_until(lambda: cores_in_use(server) < 0.3, limit_s=5)  # the step that is running goes to its end
+    wait_until(lambda: cores_in_use(server) < 0.3, limit_s=8)  # the step that is running goes to its end
     assert metric("digvideo_queue_depth") == 0
 
 

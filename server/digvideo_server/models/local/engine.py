@@ -19,7 +19,7 @@ from digvideo_server.models.local.prefix_cache import PrefixCache
 from digvideo_server.models.local.sequence import Picture, Sequence
 from digvideo_server.models.local.smolvlm import SmolVlm
 
-_STEP_TOKENS = 512
+_STEP_TOKENS, _TWICE_AS_DEAR_AT = 256, 1024  # a token costs more, the more there are to attend to
 # 190 r-frames with their prompts; fewer in float32, where the weights take the room.
 _PREFIX_CACHE_BYTES = {torch.bfloat16: 1 << 30, torch.float32: 256 << 20}
 
@@ -128,8 +128,9 @@ class Engine:
                 job.started, sequence.kv = True, self.model.empty_kv(sequence.max_length)
                 self._cache.restore(sequence)
             if left and job.started:
-                batch[job] = min(len(sequence.tokens) - sequence.computed, left)
-                left -= batch[job]
+                cost = 1 + sequence.computed // _TWICE_AS_DEAR_AT
+                batch[job] = min(len(sequence.tokens) - sequence.computed, left // cost or 1)
+                left = max(left - batch[job] * cost, 0)
         return batch
 
 
