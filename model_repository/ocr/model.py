@@ -10,9 +10,13 @@ if TYPE_CHECKING:
 
 class TritonPythonModel(OnDemand["Ocr"]):
     def load(self, weights: str) -> "Ocr":
-        from digvideo_server.models.local import ocr, ocr_batches
+        if self.gpu is None:
+            from digvideo_server.models.local.ocr import Ocr
 
-        return ocr.Ocr(None if self.gpu is None else ocr_batches.cuda(self.gpu))
+            return Ocr()
+        from digvideo_server.models.local.ocr_batches import BatchedOcr, cuda
+
+        return BatchedOcr(cuda(self.gpu))
 
     def run(self, model: "Ocr", call: Call) -> Tensors:
         return json_output(model.read(*call.inputs["pictures"]))

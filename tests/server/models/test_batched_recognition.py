@@ -12,7 +12,6 @@ from digvideo_server.diagnostics import photos
 from digvideo_server.media.side_streams import RATE
 from digvideo_server.models.exports import ensure_exported
 from digvideo_server.models.local import ocr_batches, whisper
-from digvideo_server.models.local.ocr import Ocr
 from digvideo_server.models.weights import WHISPERS
 
 pytestmark = pytest.mark.slow
@@ -23,7 +22,7 @@ def test_screens_that_are_read_together_each_give_their_own_text():
         photos.slide(rows).save(file := io.BytesIO(), "JPEG")
         return [box.text for box in ocr.read(file.getvalue(), None).read]
 
-    ocr = Ocr(ocr_batches.Provider("CPUExecutionProvider", {}))
+    ocr = ocr_batches.BatchedOcr(ocr_batches.Provider("CPUExecutionProvider", {}))
     slides = [
         ["Gate 47 closes at noon", "Bring a towel"],
         [],
@@ -37,7 +36,7 @@ def test_screens_that_are_read_together_each_give_their_own_text():
 @pytest.mark.filterwarnings("ignore:Specified provider")
 def test_text_is_not_read_on_the_cpu_in_a_gpus_place():
     with pytest.raises(ServerError, match="no working CUDAExecutionProvider"):
-        Ocr(ocr_batches.cuda(99))
+        ocr_batches.BatchedOcr(ocr_batches.cuda(99))
 
 
 def test_windows_that_are_heard_together_give_what_they_give_alone():

@@ -12,6 +12,7 @@ from onnxruntime import InferenceSession
 from digvideo.wire.errors import ServerError
 from digvideo_server.core.arrays import Floats
 from digvideo_server.core.batcher import Batcher
+from digvideo_server.models.local.ocr import Ocr
 from digvideo_server.models.weights import OCR_ARENA_BYTES
 
 _SCREEN_PIXELS, _LINE_PIXELS = 1280 * 1280, 48 * 8192  # in a batch, which must fit the arena
@@ -27,6 +28,13 @@ def cuda(gpu: int) -> Provider:
     """The defaults would try every algorithm for each new size of picture, with any amount of memory."""
     search = {"cudnn_conv_algo_search": "HEURISTIC", "cudnn_conv_use_max_workspace": "0"}
     return Provider("CUDAExecutionProvider", {"device_id": gpu, "gpu_mem_limit": OCR_ARENA_BYTES} | search)
+
+
+class BatchedOcr(Ocr):
+    def __init__(self, provider: Provider) -> None:
+        super().__init__()
+        for step, network in (self._detect, Detector), (self._engine._load_rec_model(), Recognizer):
+            step.session = network(step.session.session._model_path, provider)
 
 
 class _Network:
