@@ -199,7 +199,7 @@ def test_an_interrupted_command_leaves_no_process(start, demo_file, tmp_path, st
 def test_serve_listens_on_loopback_refuses_a_taken_port_and_stops_on_sigterm(start, free_port, tmp_path):
     ports = {name: free_port() for name in ("grpc", "http", "metrics")}
     arguments = ["serve", "--data-dir", tmp_path / "served", *(f"--{n}-port={p}" for n, p in ports.items())]
-    process = start(*arguments)
+    process = start(*arguments, program=WITHOUT_MODELS)
     assert any(line.startswith("Ready") for line in process.stderr)
     sockets = listening(family := process.children(recursive=True))
     assert on_loopback(sockets)

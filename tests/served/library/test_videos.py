@@ -212,7 +212,7 @@ def test_files_from_real_devices_can_be_added_and_asked_about(outcomes, entry):
 
 @pytest.mark.parametrize("case", HARD_VIDEOS, ids=lambda case: case["file"])
 def test_hard_files_are_read_as_a_player_reads_them(client, case):
-    video, right = client.add(HARD_FILES / case["file"]), case["right"]
+    video, right = client.add(HARD_FILES / case["file"], use="pictures,speech"), case["right"]
     assert video.unreadable == []
     assert len(video.scenes) <= right.get("max_scenes", 6)
     if "duration_s" in right:
