@@ -101,7 +101,6 @@ def make_plan(settings: SettingsFile, shapes: Mapping[str, Shape], gpus: Sequenc
         reward=reward,
         llm_settles_unclear=True,
         small_rewarder=False,
-        weighs_similarity=False,
         lines=_LINES,
         overview_lines=_OVERVIEW_LINES,
         frames=settings.frames,

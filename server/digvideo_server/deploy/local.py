@@ -20,7 +20,6 @@ def local_profile(settings: SettingsFile) -> Profile:
         reward="reward" if settings.reward else "lmm",
         llm_settles_unclear=classifier in endpoints,
         small_rewarder=True,
-        weighs_similarity=True,
         lines=12,
         overview_lines=14,
         frames=8,
@@ -30,7 +29,7 @@ def local_profile(settings: SettingsFile) -> Profile:
         answer_pixels=262_144,
         reward_pixels=262_144,
         shortlist=6,
-        rewards_in_flight=24,  # their questions fill one step of the engine
+        rewards_in_flight=24,  # their questions fill the engine's steps
         paper_rewards_in_flight=8,  # the published recipe's batch
         videos_at_once=8,
         concurrency=4,

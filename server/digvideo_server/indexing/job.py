@@ -43,11 +43,17 @@ class Job:
         return await _waiting("embedding", self.models.embed_pictures(model, pixels))
 
     async def in_pieces(
-        self, stage: str, make: Callable[[range], Awaitable[Piece]], count: int, least: int, most: int
+        self,
+        stage: str,
+        make: Callable[[range], Awaitable[Piece]],
+        count: int,
+        least: int,
+        most: int,
+        is_wanted: Callable[[range], bool] = bool,
     ) -> list[tuple[Piece, Path]]:
         """A stage's pieces, in order. Each is kept as it is made, and those of earlier tries are used."""
-        to_do = spans_to_do(count, spans := self.folder.spans(stage), least, most)
-        done, made = sum(map(len, spans)), dict[range, Piece]()
+        to_do = list(filter(is_wanted, spans_to_do(count, self.folder.spans(stage), least, most)))
+        done, made = count - sum(map(len, to_do)), dict[range, Piece]()
 
         async def make_and_keep(span: range) -> None:
             nonlocal done

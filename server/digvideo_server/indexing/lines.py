@@ -12,6 +12,7 @@ from digvideo_server.library.tracks import Piece
 from digvideo_server.method.passages import Passage
 
 _PASSAGES_PER_PIECE = 256
+_NO_VECTORS = np.empty((0, 0))
 _JSON = TypeAdapter(tuple[str | None, list[Line], list[Passage]])
 
 
@@ -28,8 +29,16 @@ async def make_lines(job: Job, language: str | None, lines: list[Line], passages
         return {"vectors": await job.models.embed_texts("sentence", texts)}
 
     pieces = await job.in_pieces("lines", embed, len(passages), _PASSAGES_PER_PIECE, _PASSAGES_PER_PIECE)
-    vectors = np.concatenate([piece["vectors"] for piece, _ in pieces]) if pieces else np.empty((0, 0))
+    vectors = np.concatenate([piece["vectors"] for piece, _ in pieces]) if pieces else _NO_VECTORS
     return arrays_of(language, lines, passages, vectors)
+
+
+async def lines_now(job: Job, lines: list[Line], passages: list[Passage]) -> Lines:
+    """A few, which are not kept."""
+    texts = [passage.text for passage in passages]
+    return Lines(
+        None, lines, passages, await job.models.embed_texts("sentence", texts) if texts else _NO_VECTORS
+    )
 
 
 def arrays_of(language: str | None, lines: list[Line], passages: list[Passage], vectors: Floats) -> Tensors:

@@ -81,6 +81,17 @@ class SceneTrack(Track[Index]):
         kept = kept_samples.taken_from(arrays, folder, self.frame_pixels) if self.frame_pixels else None
         return Index(folder, self.r_frame_pixels, **arrays, kept=kept)
 
+    async def cuts_near(self, job: Job, time_s: float, within_s: float) -> Floats:
+        """From those seconds alone. Nothing is kept."""
+        timeline = job.file.timeline
+        samples_s = sample.ticks(timeline.shown_s, timeline.duration_s, self.fps)
+        first, last = np.searchsorted(samples_s, [time_s - within_s, time_s + within_s])
+        samples_s = samples_s[max(first - 1, 0) : last + 1]
+        piece = await self._embed_samples(job, samples_s, range(len(samples_s)))
+        embedded = dict(zip(piece["places"], piece["vectors"], strict=True))
+        boundaries = await asyncio.to_thread(self._boundaries, embedded, piece["changes"])
+        return scenes.scene_edges(timeline.shown_s, timeline.duration_s, samples_s, boundaries)[1:-1]
+
     async def _embed_samples(self, job: Job, samples_s: Floats, gaps: range) -> Piece:
         samples = await self._decode(job, times_s := samples_s[gaps.start : gaps.stop + 1])
         thumbnails = np.array([one.thumbnail for one in samples])

@@ -2,7 +2,9 @@
 
 import asyncio
 import hashlib
+import math
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -18,17 +20,19 @@ from digvideo.wire.replies import Line, Transcript
 from digvideo_server.core.arrays import Floats, Tensors
 from digvideo_server.core.files import drafting
 from digvideo_server.indexing.job import Job
-from digvideo_server.indexing.lines import Lines, make_lines, open_lines
+from digvideo_server.indexing.lines import Lines, lines_now, make_lines, open_lines
 from digvideo_server.indexing.track import Track
 from digvideo_server.library import subtitles
 from digvideo_server.library.tracks import Piece, TrackFolder
 from digvideo_server.media import side_streams
 from digvideo_server.media.side_streams import RATE
 from digvideo_server.method import passages
+from digvideo_server.method.times import Span, meets
 from digvideo_server.models.recognition import Heard, hear
 from digvideo_server.models.weights import Weights
 
 _BLOCK = 600 * RATE  # samples in memory at once
+_CONTEXT_S, _ROUNDING_S = 8, 0.01  # around a time that a question names
 
 
 class SpeechTrack(Track[Lines]):
@@ -36,6 +40,7 @@ class SpeechTrack(Track[Lines]):
     other_speech: Weights
     sentence: Weights
     votes: int = 3  # the windows with a voice that decide the language
+    form: int = 2  # raise it when its arrays change
     sent: bytes = b""  # the subtitles that a client has sent
 
     @field_serializer("sent")
@@ -49,17 +54,33 @@ class SpeechTrack(Track[Lines]):
         return self.model_copy(update={"sent": subtitles.load(folder)})
 
     async def make(self, job: Job) -> Tensors:
-        sound = await _Sound.of(job)
-        spoken = await self._language(job, sound)
-        if written := await self._subtitles(job, spoken):
-            language, heard = _code(written.language) or spoken, Heard(lines=written.lines)
-        else:
-            language, heard = spoken, await _listen(job, sound, spoken) if spoken else Heard()
-        found = passages.spoken_passages(heard.lines) + passages.spoken_passages(heard.translations, True)
-        return await make_lines(job, language if heard.lines else None, heard.lines, found)
+        language, heard = await self._heard(job, [(0, math.inf)])
+        arrays = await make_lines(job, language if heard.lines else None, heard.lines, _passages(heard))
+        return arrays | {"heard": np.array(heard.model_dump_json().encode())}
 
     def open(self, folder: TrackFolder, arrays: Tensors) -> Lines:
         return open_lines(arrays)
+
+    async def near(self, job: Job, spans_s: Sequence[Span]) -> Lines:
+        """Whisper hears only the windows at these times. They are the whole track's, so the lines are too."""
+        async with job.folder.lock():
+            if arrays := job.folder.load():
+                heard = Heard.model_validate_json(bytes(arrays["heard"]))
+            else:
+                _, heard = await self._heard(job, spans_s)
+        lines, translations = (
+            [line for line in lines if meets(line.start_s, line.end_s, spans_s, _CONTEXT_S)]
+            for lines in (heard.lines, heard.translations)
+        )
+        return await lines_now(job, lines, _passages(Heard(lines=lines, translations=translations)))
+
+    async def _heard(self, job: Job, spans_s: Sequence[Span]) -> tuple[str | None, Heard]:
+        """The language, and at least the lines near these times."""
+        sound = await _Sound.of(job)
+        spoken = await self._language(job, sound)
+        if written := await self._subtitles(job, spoken):
+            return _code(written.language) or spoken, Heard(lines=written.lines)
+        return spoken, await _listen(job, sound, spoken, spans_s) if spoken else Heard()
 
     async def _language(self, job: Job, sound: "_Sound") -> str | None:
         """One for the whole video: window by window, an accent would pass for another language."""
@@ -119,8 +140,13 @@ class _Sound:
         return np.fromfile(self._path, np.int16, count, offset=2 * start)
 
 
-async def _listen(job: Job, sound: _Sound, language: str) -> Heard:
-    pieces = await job.in_pieces("speech", partial(_hear, job, sound, language), len(sound.audible), 1, 1)
+async def _listen(job: Job, sound: _Sound, language: str, spans_s: Sequence[Span]) -> Heard:
+    def is_wanted(span: range) -> bool:
+        window = sound.audible[span.start]
+        return meets(sound.edges_s[window], sound.edges_s[window + 1], spans_s, _CONTEXT_S + _ROUNDING_S)
+
+    hear_window = partial(_hear, job, sound, language)
+    pieces = await job.in_pieces("speech", hear_window, len(sound.audible), 1, 1, is_wanted)
     windows = [Heard.model_validate_json(piece["heard"]) for piece, _ in pieces]
     lines, translations = (
         [line for w in windows for line in getattr(w, name)] for name in ("lines", "translations")
@@ -138,6 +164,10 @@ async def _hear(job: Job, sound: _Sound, language: str, span: range) -> Piece:
     return {
         "heard": Heard(lines=moved(heard.lines), translations=moved(heard.translations)).model_dump_json()
     }
+
+
+def _passages(heard: Heard) -> list[passages.Passage]:
+    return passages.spoken_passages(heard.lines) + passages.spoken_passages(heard.translations, True)
 
 
 def _code(tag: str | None) -> str | None:

@@ -38,9 +38,9 @@ def locked_if_free(path: Path) -> Iterator[bool]:
         yield file is None or _try_lock(file)
 
 
-async def to_the_end[**P, T](write: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+async def to_the_end[**P](write: Callable[P, object], *args: P.args, **kwargs: P.kwargs) -> None:
     """Run it in a thread."""
-    return await uninterrupted(asyncio.to_thread(write, *args, **kwargs))
+    await uninterrupted(asyncio.to_thread(write, *args, **kwargs))
 
 
 async def uninterrupted[T](write: Awaitable[T]) -> T:

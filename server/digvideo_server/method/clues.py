@@ -76,6 +76,11 @@ class Clues(NamedTuple):
     onset: bool = False  # whether it asks when something starts
 
     @property
+    def is_brief(self) -> bool:
+        """Whether it names its moments so exactly that the rest of the video does not matter."""
+        return self.outside or (self.only_times and bool(self.spans_s))
+
+    @property
     def places_s(self) -> list[Span]:
         return [*self.spans_s, *((time_s, time_s) for time_s in self.times_s)]
 

@@ -12,7 +12,7 @@ from digvideo_server.method.sample import Scenes, choose_frames, frames_at, unit
 _MATCHES_FROM = 0.45  # of the way from a video's median similarity to its best
 _RIVAL_FROM = 0.5  # of the best reward
 _SCENES_BESIDE = 2
-_AROUND_S, _LEAST_S = 3, 0.001
+AROUND_S, _LEAST_S = 3, 0.001
 
 
 def runs_of(similarities: Floats) -> list[Indices]:
@@ -62,8 +62,8 @@ def at_times(
     starts_s, ends_s = spans_s.T
     instants_s = frames_at(shown_s, starts_s[is_instant := starts_s == ends_s])
     scene = np.searchsorted(edges_s[:-1], frames_at(shown_s, starts_s), side="right") - 1
-    starts_s = np.where(is_instant, np.maximum(starts_s - _AROUND_S, edges_s[scene]), starts_s)
-    ends_s = np.where(is_instant, np.minimum(ends_s + _AROUND_S, edges_s[scene + 1]), ends_s)
+    starts_s = np.where(is_instant, np.maximum(starts_s - AROUND_S, edges_s[scene]), starts_s)
+    ends_s = np.where(is_instant, np.minimum(ends_s + AROUND_S, edges_s[scene + 1]), ends_s)
     starts_s = frames_at(shown_s, starts_s)
     segments_s = unite(np.column_stack([starts_s, np.maximum(ends_s, starts_s + _LEAST_S)]))
     inside_s = best_s[np.searchsorted(segments_s.ravel(), best_s, side="right") % 2 == 1]

@@ -1,7 +1,7 @@
 """The times that a question names, however they are spelt."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 type Span = tuple[float, float]  # an instant has equal ends
 
@@ -44,6 +44,10 @@ _IN = rf" (?:mark\b|point\b|(?:in|into) {_VIDEO}|into it\b|in(?=\W*$|,| (?:wh|ho
 _TO = r"(?: and | to | until | till | through | et | à | ?[-\u2013] ?)"
 _SHOT = r"(?:scene|shot|frame|slide)\b"
 _JUST_S, _FEW_S = 8, 5
+
+
+def meets(start_s: float, end_s: float, spans_s: Iterable[Span], within_s: float) -> bool:
+    return any(start_s - within_s <= to_s and from_s <= end_s + within_s for from_s, to_s in spans_s)
 
 
 def _seconds(time: str) -> float:

@@ -16,8 +16,9 @@ class Profile(Frozen):
     reward: str = "lmm"
     answer: str = "lmm"
     llm_settles_unclear: bool  # whether the classifier role beats calling an unclear question localized
-    small_rewarder: bool  # it has its own prompt, and given a list of answers would say Yes to every frame
-    weighs_similarity: bool  # whether the reward model is so weak that the image-text model gets a say
+    # Whether the reward model is so weak that the image-text model gets a say. Then it has its own prompt,
+    # without the options: given a list of answers, it would say Yes to every frame.
+    small_rewarder: bool
     lines: int  # of speech and on-screen text, in the evidence
     overview_lines: int  # for a global question
     frames: int

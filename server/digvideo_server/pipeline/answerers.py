@@ -7,6 +7,7 @@ from string import ascii_uppercase
 from digvideo.wire.clock import clock
 from digvideo.wire.replies import Evidence
 from digvideo_server.core.telemetry import timed
+from digvideo_server.indexing.track import load_if_made
 from digvideo_server.method import wording
 from digvideo_server.method.clues import asks_for_more
 from digvideo_server.method.times import read_times
@@ -69,6 +70,8 @@ async def by_reading(inquiry: Inquiry, recipe: Recipe, sampled: Sampled, on_toke
 async def look(inquiry: Inquiry, recipe: Recipe, sampled: Sampled) -> tuple[ChatModel, list[Picture]]:
     chat = inquiry.models.answerer(inquiry.query.video_id)
     with timed("decode"):
+        if recipe.kept_in and not inquiry.frames.index:
+            inquiry.frames.index = load_if_made(recipe.kept_in, inquiry.video)
         return chat, await inquiry.frames.load(chat, sampled.frames_s, sampled.details, recipe.answer_pixels)
 
 

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 from digvideo.wire.errors import InvalidRequest
 from digvideo.wire.names import CUT_SHORT
 from digvideo.wire.replies import Result, RewardedScene, Segment, Selection, Usage
 from digvideo_server.core.telemetry import timed, trace
-from digvideo_server.indexing.track import load_if_made, load_or_make
+from digvideo_server.indexing.track import load_or_make
 from digvideo_server.pipeline.evidence import evidence_of
 from digvideo_server.pipeline.recipe import Answer, Found, Inquiry, OnToken, Recipe, Sampled, Scored
 from digvideo_server.pipeline.samplers import on_samples
@@ -20,23 +20,30 @@ from digvideo_server.pipeline.samplers import on_samples
 async def ground(inquiry: Inquiry, recipe: Recipe, on_token: OnToken) -> Selection:
     _check_budget(inquiry, recipe.frames)
 
-    found: Any = {}
-    for name, retriever in recipe.retrievers.items():
-        with timed("index"):
-            track = await load_or_make(retriever.track, inquiry.video, inquiry.models, inquiry.report)
-        found[name] = await retriever.retrieve(inquiry, track)
+    if recipe.excerpt and inquiry.clues.is_brief:
+        found = await recipe.excerpt(inquiry)
+    else:
+        found = await _retrieved(inquiry, recipe)
 
     with timed("sample"):
         sampled = recipe.sampler(inquiry, found, recipe.frames)
         if recipe.kept_in:
             sampled = on_samples(inquiry, sampled, recipe.kept_in.fps)
-            inquiry.frames.index = inquiry.frames.index or load_if_made(recipe.kept_in, inquiry.video)
     if not inquiry.query.answer:
         return Selection(**_grounds(inquiry, found, sampled))
 
     inquiry.report("answer", 0, 1)
     answer = await _streamed(partial(recipe.answerer, inquiry, recipe, sampled), on_token)
     return Result(**_grounds(inquiry, found, sampled), **answer._asdict())
+
+
+async def _retrieved(inquiry: Inquiry, recipe: Recipe) -> Found:
+    found = {}
+    for name, retriever in recipe.retrievers.items():
+        with timed("index"):
+            track = await load_or_make(retriever.track, inquiry.video, inquiry.models, inquiry.report)
+        found[name] = await retriever.retrieve(inquiry, track)
+    return cast(Found, found)
 
 
 async def _streamed(answerer: Callable[[OnToken], Awaitable[Answer]], on_token: OnToken) -> Answer:

@@ -14,7 +14,7 @@ from digvideo_server.method import chapters, word_index
 from digvideo_server.method.clues import asks_for_a_summary, is_english
 from digvideo_server.method.hits import nearness_of
 from digvideo_server.method.passages import Passage
-from digvideo_server.method.times import Span
+from digvideo_server.method.times import Span, meets
 from digvideo_server.method.wording import share_in, spells
 from digvideo_server.models.reader import can_read
 from digvideo_server.pipeline.evidence import CLEARLY_RELEVANT, RELEVANT
@@ -36,7 +36,7 @@ class LineRetriever:
     async def retrieve(self, inquiry: Inquiry, track: Lines) -> Hits:
         question, spans_s = inquiry.question.question, inquiry.clues.spans_s
         places = [n for n, passage in enumerate(track.passages) if not spans_s or _meets(passage, spans_s)]
-        if not places or inquiry.clues.outside:
+        if not places:
             return Hits([], track)
         if inquiry.models.profile.has_reader and (
             known := [n for n in places if can_read(track.passages[n].text)]
@@ -118,7 +118,4 @@ def _nearest(among: Sequence[Passage], time_s: float) -> int:
 
 
 def _meets(passage: Passage, spans_s: Sequence[Span]) -> bool:
-    near_s = _NEAR_S[passage.kind]
-    return any(
-        passage.start_s - near_s <= end_s and start_s <= passage.end_s + near_s for start_s, end_s in spans_s
-    )
+    return meets(passage.start_s, passage.end_s, spans_s, _NEAR_S[passage.kind])

@@ -23,6 +23,7 @@ from digvideo_server.models.weights import WHISPERS
 from digvideo_server.pipeline import samplers
 from digvideo_server.pipeline.answerers import by_reading, plainly
 from digvideo_server.pipeline.evidence import with_lines
+from digvideo_server.pipeline.excerpt import Excerpt
 from digvideo_server.pipeline.line_retriever import LineRetriever, Overview
 from digvideo_server.pipeline.reader_first import reader_first
 from digvideo_server.pipeline.recipe import Recipe, Retriever, Sampler
@@ -53,7 +54,7 @@ def _of_the_whole(recipe: Recipe, profile: Profile) -> Recipe:
     )
     overview = {name: Overview(recipe.retrievers[name].track, profile.overview_lines, skim)} if name else {}
     sampler = partial(with_lines, sampler=samplers.evenly, most_lines=profile.overview_lines)
-    return replace(recipe, retrievers=overview, sampler=sampler)
+    return replace(recipe, retrievers=overview, sampler=sampler, excerpt=None)
 
 
 def scene_track(profile: Profile) -> SceneTrack:
@@ -108,7 +109,7 @@ def _paper(settings: Settings, profile: Profile) -> Recipe:
 
 def _dig(settings: Settings, profile: Profile) -> Recipe:
     # Whoever sets a shortlist wants the LMM's own judgement of each scene on it.
-    prunes = profile.weighs_similarity and "shortlist" not in settings
+    prunes = profile.small_rewarder and "shortlist" not in settings
     detail: Detail = "low" if prunes else "medium"
     retriever = SceneRetriever(
         scene_track(profile),
@@ -121,18 +122,27 @@ def _dig(settings: Settings, profile: Profile) -> Recipe:
         reward="yes_no",
         small_rewarder=profile.small_rewarder,
         detail=detail,
-        weighs_similarity=profile.weighs_similarity,
     )
     use = settings.get("use") or get_args(Kind)
     retrievers: dict[str, Retriever[Any]] = {**_of_scenes(retriever, settings)} if "pictures" in use else {}
-    tracks = {"speech": speech_track(profile), "text": text_track(profile)}
-    retrievers |= {name: LineRetriever(track) for name, track in tracks.items() if name in use}
+    tracks: dict[str, SpeechTrack | TextTrack] = {
+        "speech": speech_track(profile),
+        "text": text_track(profile),
+    }
+    tracks = {name: track for name, track in tracks.items() if name in use}
+    retrievers |= {name: LineRetriever(track) for name, track in tracks.items()}
     of_frames = partial(samplers.at_moments, window=_window(settings), context=detail)
     sampler = partial(with_lines, sampler=of_frames, most_lines=profile.lines)
     answerer = reader_first if profile.has_reader else by_reading
-    kept_in = scene_track(profile) if profile.keeps_samples else None
     return Recipe(
-        "examples", retrievers, sampler, profile.frames, profile.answer_pixels, answerer, kept_in=kept_in
+        "examples",
+        retrievers,
+        sampler,
+        profile.frames,
+        profile.answer_pixels,
+        answerer,
+        kept_in=scene_track(profile) if profile.keeps_samples else None,
+        excerpt=Excerpt(scene_track(profile), tracks),
     )
 
 

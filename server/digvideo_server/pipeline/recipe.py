@@ -118,6 +118,7 @@ class Found(TypedDict, total=False):
     scenes: Scored
     speech: Hits
     text: Hits
+    cuts_s: Sequence[float]  # in place of the scenes: those near the times that the question names
 
 
 type OnToken = Callable[[str], None]
@@ -135,4 +136,5 @@ class Recipe:
     answerer: Answerer
     least_yes: float = 0  # a small LMM's chance of saying that the question's subject is there
     kept_in: SceneTrack | None = None  # whose samples, which it keeps, stand in for the frames near them
+    excerpt: Callable[[Inquiry], Awaitable[Found]] | None = None  # for the retrievers, at a named moment
     style: Style = field(default_factory=Style)

@@ -51,7 +51,8 @@ def at_moments(inquiry: Inquiry, evidence: Found, budget: int, window: int, cont
 
 
 def _at_times(inquiry: Inquiry, evidence: Found, budget: int, context: Detail) -> Sampled:
-    timeline, edges_s, best_s = inquiry.timeline, np.array([0, inquiry.timeline.duration_s]), np.empty(0)
+    timeline, best_s = inquiry.timeline, np.empty(0)
+    edges_s = np.array([0, *evidence.get("cuts_s", ()), timeline.duration_s])
     if scored := evidence.get("scenes"):
         scenes, _, rewards, _ = scored
         edges_s, best_s = scenes.edges_s, scenes.r_frames_s[np.argsort(-rewards)[: np.sum(rewards >= 0)]]

@@ -37,9 +37,8 @@ class SceneRetriever:
     prunes: bool = False  # whether the shortlist may be shorter, where few scenes match
     stops_early: bool = False  # whether scoring ends where further scenes no longer change the selection
     reward: Reward = "describe"
-    small_rewarder: bool = False
+    small_rewarder: bool = False  # then its reward is scaled by the image-text model's agreement
     detail: Detail = "full"  # at which the LMM sees r-frames, but for the hopeful ones of a pruned list
-    weighs_similarity: bool = False  # whether the LMM's reward is scaled by the image-text model's agreement
     refinement: Refinement = "paper"
 
     async def prepare(self, track: Index) -> None:
@@ -95,9 +94,9 @@ class SceneRetriever:
         for some in rounds:
             before = np.count_nonzero(~np.isnan(rewards))
             rewards[some] = await self._ask_the_lmm(inquiry, index, scenes[some], list(details[some]), before)
-            if reward.is_settled(rewards, some):
+            if self.stops_early and reward.is_settled(rewards, some):
                 break
-        return rewards * reward.agreement(similarities) if self.weighs_similarity else rewards
+        return rewards * reward.agreement(similarities) if self.small_rewarder else rewards
 
     def _rounds(self, similarities: Floats, vectors: Floats) -> list[Indices]:
         if self.stops_early:

@@ -151,6 +151,30 @@ def test_a_time_outweighs_a_thing_that_is_elsewhere(client, demo):
     assert (len(frames_s), all(abs(time_s - 50) <= 3 for time_s in frames_s)) == (8, True)
 
 
+def test_a_named_moment_needs_no_index_and_has_the_same_evidence_with_one(client, photos, tmp_path):
+    def evidence():
+        return client.select(video, "What does she say at 0:39?").evidence
+
+    photos.write_video(
+        path := tmp_path / "late.mp4", [("moon", 37), ("chelsea", 4), ("moon", 9)], speaks_at_s=35
+    )
+    video = client.upload(path)
+    early = evidence()
+    assert [one.indexed for one in client.list() if one.video_id == video.video_id] == [[]]
+    assert any("laundry basket" in (one.text or "") for one in early)
+    assert {36.5 < one.start_s < 41 for one in early if one.kind == "frame"} == {True}
+    client.add(video)
+    assert evidence() == early
+
+
+def test_the_screens_of_named_moments_are_read(client, deck):
+    evidence = client.select(deck, "How does the slide at 0:24 differ from that at 2:00?").evidence
+    assert {(one.text, one.start_s) for one in evidence if one.text} == {
+        (SLIDES[0], 23.5),
+        (SLIDES[2], 119.5),
+    }
+
+
 def test_chapters_follow_the_slides(client, deck):
     found = client.chapters(deck).chapters
     assert [(c.start_s, c.title) for c in found] == [
@@ -173,25 +197,25 @@ def test_subtitles_come_first_and_chosen_ones_before_those_beside_the_file(clien
 
 
 def test_eval_grades_open_answers_by_kind(server, deck, tmp_path):
-    shared = {"video": deck.video_id, "options": ["Clay", "Sand", "Not mentioned"]}
+    shared = {"video": deck.video_id, "options": ["0:30", "2:00", "Not mentioned"]}
     rows = [
         {
             "kind": "written",
-            "question": "What does it say the soil is?",
+            "question": "When does she talk about the soil?",
             "answer": 0,
             "accept": ["clay"],
             "evidence_s": [[25, 115]],
         },
         {
             "kind": "written",
-            "question": "Who gives the talk, by name?",
+            "question": "When does she talk about the harvest?",
             "answer": 1,
             "accept": ["nobody"],
             "evidence_s": [[900, 901]],
         },
         {
             "kind": "absent",
-            "question": "Which smoker does she recommend?",
+            "question": "When does she mention queens?",
             "answer": 2,
             "accept": [],
             "evidence_s": [],
