@@ -65,3 +65,30 @@ def join(paths, target):
                         packet.stream = stream
                         output.mux(packet)
                 offset += video.duration
+
+
+def looped(source, target, length_s):
+    """Its picture and sound, cut or played again to this length."""
+    with av.open(target, "w") as output:
+        start_s, copies = 0, None
+        while start_s < length_s:
+            with av.open(source) as container:
+                streams = [*container.streams.video[:1], *container.streams.audio[:1]]
+                copies = copies or {
+                    stream.index: output.add_stream_from_template(stream) for stream in streams
+                }
+                for packet in container.demux(streams):
+                    if packet.dts is not None and start_s + packet.dts * packet.time_base < length_s:
+                        packet.pts += round(start_s / packet.time_base)
+                        packet.dts += round(start_s / packet.time_base)
+                        packet.stream = copies[packet.stream_index]
+                        output.mux(packet)
+                start_s += container.duration / av.time_base + 0.1
+    return target
+
+
+def decode_only(path):
+    with av.open(path) as container:
+        container.streams.video[0].cctx.thread_type = "AUTO"
+        for _ in container.decode(video=0):
+            pass

@@ -13,10 +13,8 @@ from collections import Counter
 from pathlib import Path
 from statistics import mean, median
 
-import av
-
 from boundaries import describe_boundaries
-from footage import join
+from footage import decode_only, join
 from harness import fresh_server, timed, truth_of, write_one_second
 from interfaces import DIGVIDEO, time_calls
 
@@ -32,13 +30,6 @@ def show(name, ours_s, theirs_s, against="paper"):
 
 def ask(client, video, case, **settings):
     return timed(client.ask, video, case["question"], case["options"], use="pictures", **settings)
-
-
-def decode_only(path):
-    with av.open(path) as container:
-        container.streams.video[0].cctx.thread_type = "AUTO"
-        for _ in container.decode(video=0):
-            pass
 
 
 def baseline(path, cases, store):

@@ -1,6 +1,5 @@
 """A video in scenes, or in even parts, each with its r-frame."""
 
-import asyncio
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -50,16 +49,12 @@ class Index:
             names = set(archive.namelist())
             return {scene: archive.read(f"{scene}.jpg") for scene in scenes if f"{scene}.jpg" in names}
 
-    async def kept_among(self, times_s: Floats, pixels: int) -> dict[float, bytes]:
-        return await asyncio.to_thread(self.kept.among, times_s, pixels) if self.kept else {}
+    async def prepare(self) -> None:
+        """Have every r-frame at hand."""
+        kept = self.kept.has(self.r_frames_s, self.r_frame_pixels) if self.kept else False
+        await self.r_frames(np.delete(np.arange(len(self.r_frames_s)), np.flatnonzero(kept)).tolist())
 
     async def r_frames(self, scenes: Sequence[int]) -> list[bytes]:
-        jpegs = await self.kept_among(times_s := self.r_frames_s[list(scenes)], self.r_frame_pixels)
-        others = [scene for scene in scenes if self.r_frames_s[scene] not in jpegs]
-        jpegs |= zip(self.r_frames_s[others], await self._decoded(others), strict=True)
-        return [jpegs[time_s] for time_s in times_s]
-
-    async def _decoded(self, scenes: Sequence[int]) -> list[bytes]:
         """Each r-frame is decoded when it is first needed, and then kept."""
         paths = [self.folder.path / f"{scene}.jpg" for scene in scenes]
         decoded: dict[Path, bytes] = {}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from digvideo_server.core.arrays import Floats, Indices, Tensors
+from digvideo_server.core.arrays import Floats, Indices, Mask, Tensors
 from digvideo_server.core.files import opened
 from digvideo_server.indexing.sample_previews import Previews
 from digvideo_server.library.tracks import TrackFolder
@@ -21,9 +21,12 @@ class KeptSamples:
     times_s: Floats
     edges: Indices  # of their bytes
 
+    def has(self, times_s: Floats, pixels: int) -> Mask:
+        return np.isin(times_s, self.times_s) & (pixels == self.pixels)
+
     def among(self, times_s: Floats, pixels: int) -> dict[float, bytes]:
         """Those of these frames that are kept at this size."""
-        places = np.flatnonzero(np.isin(self.times_s, times_s) & (pixels == self.pixels))
+        places = np.searchsorted(self.times_s, times_s[self.has(times_s, pixels)])
         with opened(self.path) as file:
             return {
                 self.times_s[n]: os.pread(file, self.edges[n + 1] - self.edges[n], self.edges[n])

@@ -3,6 +3,9 @@
 `similarities` has a row for each text that stands for the question, and a column for each scene.
 """
 
+from collections.abc import Iterator
+from itertools import batched, islice
+
 import numpy as np
 
 from digvideo_server.core.arrays import Floats, Indices, Mask
@@ -30,7 +33,7 @@ def hopeful(similarities: Floats) -> Mask:
 def shortlist(similarities: Floats, vectors: Floats, size: int, prune: bool = False) -> Indices:
     """The best matches, in time order. Pruning drops the hopeless ones."""
     weights = agreement(similarities)
-    best = _varied_best(weights, vectors, size)
+    best = np.array(list(islice(_varied_best(weights, vectors), size)))
     if prune and len(best := best[weights[best] > _HOPELESS]) == 1:
         # Refinement needs two. A neighbour's picture is likely to serve the answer as well.
         beside = [scene for scene in (best[0] - 1, best[0] + 1) if 0 <= scene < len(weights)]
@@ -38,10 +41,11 @@ def shortlist(similarities: Floats, vectors: Floats, size: int, prune: bool = Fa
     return np.sort(best)
 
 
-def rounds(similarities: Floats, vectors: Floats, size: int) -> list[Indices]:
+def rounds(similarities: Floats, vectors: Floats, size: int) -> Iterator[Indices]:
     """The shortlist in the order in which to score it, the best matches first."""
-    best = _varied_best(agreement(similarities), vectors, size)
-    return np.split(best, range(_FIRST_ROUND, len(best), _ROUND))
+    best = islice(_varied_best(agreement(similarities), vectors), size)
+    yield np.array(list(islice(best, _FIRST_ROUND)))
+    yield from map(np.array, batched(best, _ROUND))
 
 
 def is_settled(rewards: Floats, last_round: Indices) -> bool:
@@ -49,14 +53,13 @@ def is_settled(rewards: Floats, last_round: Indices) -> bool:
     return not np.isin(last_round[-_ROUND:], refine(rewards)).any()
 
 
-def _varied_best(weights: Floats, vectors: Floats, count: int) -> Indices:
+def _varied_best(weights: Floats, vectors: Floats) -> Iterator[int]:
     """Each pick halves its look-alikes' claims, or a shot that keeps coming back would take every place."""
-    claims, best = weights.astype(float), []
-    for _ in range(min(count, len(weights))):
-        best.append(scene := claims.argmax())
+    claims = weights.astype(float)
+    for _ in weights:
+        yield (scene := int(claims.argmax()))
         claims[vectors @ vectors[scene] > _LOOK_ALIKE] /= 2
         claims[scene] = -np.inf
-    return np.array(best)
 
 
 def yes_no_reward(p_yes: float, p_no: float) -> float:

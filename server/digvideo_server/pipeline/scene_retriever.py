@@ -1,5 +1,6 @@
 """DIG's retriever: shortlist scenes by image-text similarity, have an LMM reward them, and refine."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 
@@ -43,7 +44,7 @@ class SceneRetriever:
 
     async def prepare(self, track: Index) -> None:
         if self.reward != "clip" and not self._shortens(len(track.r_frames_s)):
-            await track.r_frames(range(len(track.r_frames_s)))
+            await track.prepare()
 
     async def retrieve(self, inquiry: Inquiry, track: Index) -> Scored:
         inquiry.frames.index = track
@@ -98,7 +99,7 @@ class SceneRetriever:
                 break
         return rewards * reward.agreement(similarities) if self.small_rewarder else rewards
 
-    def _rounds(self, similarities: Floats, vectors: Floats) -> list[Indices]:
+    def _rounds(self, similarities: Floats, vectors: Floats) -> Iterable[Indices]:
         if self.stops_early:
             return reward.rounds(similarities, vectors, self.shortlist)
         if self._shortens(len(vectors)):
