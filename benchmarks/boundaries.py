@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from harness import on_the_servers_python, truth_of
+from harness import on_the_servers_python
 
 TOLERANCE_S = 1
 
 
-def unsplit_boundaries(bench, path, settings):
-    arguments = [bench.address, bench.data_dir, bench.client.upload(path).video_id, *filter(None, [settings])]
+def unsplit_boundaries(bench, path):
+    arguments = [bench.address, bench.data_dir, bench.client.upload(path).video_id]
     return list(map(float, on_the_servers_python(Path(__file__).with_name("unsplit.py"), *arguments).split()))
 
 
@@ -22,8 +22,6 @@ def matched(found_s, wanted_s):
     return count
 
 
-def describe_boundaries(bench, path, baseline_scenes, settings=None):
-    found_s, joins_s = unsplit_boundaries(bench, path, settings), truth_of(path)["joins_s"]
-    wanted_s = [scene.start_s for scene in baseline_scenes[1:]]
-    f1 = 2 * matched(found_s, wanted_s) / (len(found_s) + len(wanted_s))
-    return f"  boundary F1 {f1:.3f}; {matched(found_s, joins_s)} of {len(joins_s)} joins found"
+def boundary_f1(bench, path, baseline_scenes):
+    found_s, wanted_s = unsplit_boundaries(bench, path), [scene.start_s for scene in baseline_scenes[1:]]
+    return 2 * matched(found_s, wanted_s) / (len(found_s) + len(wanted_s))

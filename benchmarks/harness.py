@@ -78,5 +78,5 @@ def timed(function, *arguments, **options):
 
 
 def truth_of(video):
-    """VIDEO.json: {"joins_s", "questions": [{"question", "options", "answer", "visible_s"}]}."""
+    """VIDEO.json: {"questions": [{"question", "options"}]}."""
     return json.loads(video.with_suffix(".json").read_text())

@@ -1,4 +1,4 @@
-"""`unsplit.py ADDRESS DATA_DIR VIDEO_ID [SETTINGS]` prints `dig`'s boundaries before long takes are split.
+"""`unsplit.py ADDRESS DATA_DIR VIDEO_ID` prints `dig`'s boundaries before long takes are split.
 
 No setting turns splitting off, so this runs the server's own indexing code, on the server's Python.
 """
@@ -20,13 +20,13 @@ from digvideo_server.models.served import Models
 from digvideo_server.pipeline.methods import recipe_for
 
 
-def main(address, data_dir, video_id, settings=None):
+def main(address, data_dir, video_id):
     async def infer(model, inputs):
         pixels = inputs["pixels"]
         tensor = triton.InferInput("pixels", pixels.shape, "UINT8").set_data_from_numpy(pixels)
         return {"vector": (await asyncio.to_thread(stock.infer, model, [tensor])).as_numpy("vector")}
 
-    profile = local_profile(SettingsFile.read(settings and Path(settings), "local"))
+    profile = local_profile(SettingsFile.read(None, "local"))
     unsplit = dict.fromkeys(["split_drift", "split_longer_than_s", "shortlist_encoder"])
     track = recipe_for({}, profile).retrievers["scenes"].track.model_copy(update=unsplit)
     stored = Store(Path(data_dir)).open(video_id)
