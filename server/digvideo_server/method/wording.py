@@ -1,7 +1,7 @@
 """The words of an answer: whether it loops, and whether its names and numbers come from its evidence."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 _WORD = re.compile(
@@ -34,6 +34,7 @@ _DECLINES = re.compile(
     r"|(?:cannot|can't) (?:be determined|tell))\b",
     re.IGNORECASE,
 )
+_OF_THE_FULLEST = 2 / 3
 _TITLE_WORDS, _PREPOSITIONS = 8, {"at", "by", "in", "near", "of", "on", "under"}
 _REPEATED = 0.9
 _LOOP = re.compile(r"(\b\w.{2,80}?)\1{2}", re.S)
@@ -81,6 +82,17 @@ def share_backed(text: str, evidence: str) -> float:
     """Of the text's topic words, by their letters, whatever their endings and the evidence's spaces."""
     words, letters = topic_words(text), "".join(words_of(evidence))
     return sum(len(word) for word in words if _stem(word) in letters) / max(sum(map(len, words)), 1)
+
+
+def news_in(answer: str, question: str) -> str:
+    return " ".join(set(words_of(answer)) - set(words_of(question)))
+
+
+def sources_of(answer: str, question: str, passages: Sequence[str]) -> list[int]:
+    """Those with most of its news and, if some of these have all its names and numbers, only those."""
+    shares = [share_backed(news_in(answer, question), passage) for passage in passages]
+    fullest = [n for n, share in enumerate(shares) if share >= _OF_THE_FULLEST * max(shares)]
+    return [n for n in fullest if is_backed(answer, f"{question} {passages[n]}", wholly=False)] or fullest
 
 
 def _stem(word: str) -> str:

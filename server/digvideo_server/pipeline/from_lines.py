@@ -60,7 +60,7 @@ async def _write(inquiry: Inquiry, recipe: Recipe, hits: Sequence[Hit]) -> Answe
     if not (text and _is_backed(question, lines, text)):
         return declined(inquiry)
     hit = await _source_of(inquiry, question, text, hits)
-    news = " ".join(set(wording.words_of(text)) - set(wording.words_of(question)))
+    news = wording.news_in(text, question)
     source = sorted(lines_in(inquiry, [hit]), key=lambda line: -wording.share_backed(news, line.text or ""))
     is_own = wording.share_backed(news, hit.passage.text) >= _OWN_WORDS
     is_likely = is_own and await reader.bearing(chat, source, question) >= _CONCEIVABLE
@@ -72,11 +72,8 @@ async def _write(inquiry: Inquiry, recipe: Recipe, hits: Sequence[Hit]) -> Answe
 
 
 async def _source_of(inquiry: Inquiry, question: str, answer: str, hits: Sequence[Hit]) -> Hit:
-    """Of those that hold its names and numbers, the one that the ranker matches best with it."""
-    holding = [
-        hit for hit in hits if wording.is_backed(answer, f"{question} {hit.passage.text}", wholly=False)
-    ]
-    candidates = holding or hits
+    """Of those that it may come from, the one that the ranker matches best with it."""
+    candidates = [hits[n] for n in wording.sources_of(answer, question, [hit.passage.text for hit in hits])]
     pairs = [(f"{question} {answer}", hit.passage.text) for hit in candidates]
     return candidates[int(np.argmax(await inquiry.models.embed_texts("ranker", pairs)))]
 

@@ -179,3 +179,20 @@ def test_a_sentence_with_a_guess_in_it_is_dropped(chances, kept):
         return await write_sentences(Scripted(), None, 12, 2, bool, least_chance=0.2)
 
     assert asyncio.run(write()) == kept
+
+
+@pytest.mark.parametrize(
+    ("answer", "sources"),
+    [
+        ("The ferry leaves early because storms are coming to Bergen.", [0]),  # the name is only an aside
+        ("The ferry carries 84 cars.", [3]),
+    ],
+)
+def test_an_answer_comes_from_a_passage_with_its_words_and_numbers(answer, sources):
+    said = [
+        "We leave early, because storms are coming.",
+        "Welcome to Bergen",
+        "The ferry carries cars.",
+        "A ferry for 84 cars",
+    ]
+    assert wording.sources_of(answer, "What about it?", said) == sources
