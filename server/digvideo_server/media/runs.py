@@ -1,4 +1,7 @@
-"""Which packets must be decoded to reach given frames."""
+"""Which packets must be decoded to reach given frames.
+
+None is skipped for being small: at a fixed bit rate, a camera's can be largest when nothing moves.
+"""
 
 from dataclasses import dataclass, replace
 

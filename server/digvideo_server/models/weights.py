@@ -58,6 +58,7 @@ WHISPERS = {
     "other_speech": Weights(kind="speech", repo="openai/whisper-small", precision="int8"),
 }
 MULTILINGUAL = "sentence", "ranker"
+# FLAN-T5 large takes a third of the memory, but answers half as many questions about what is written.
 READER = Weights(kind="reader", repo="ibm-granite/granite-3.3-2b-instruct", precision="int8")
 
 

@@ -5,7 +5,7 @@ It is found the same way in a video that has its tracks, so that no answer depen
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from digvideo_server.core.concurrency import task_group
 from digvideo_server.core.telemetry import timed
@@ -18,7 +18,7 @@ from digvideo_server.indexing.track import Track, origin_of
 from digvideo_server.library.tracks import TrackFolder
 from digvideo_server.method.moments import AROUND_S
 from digvideo_server.pipeline.line_retriever import LineRetriever
-from digvideo_server.pipeline.recipe import Inquiry
+from digvideo_server.pipeline.recipe import Found, Inquiry
 
 _SEEN_S = AROUND_S + 1  # a cut shows only with samples beyond it
 
@@ -28,17 +28,18 @@ class Excerpt:
     scenes: SceneTrack
     lines: Mapping[str, SpeechTrack | TextTrack]
 
-    async def __call__(self, inquiry: Inquiry) -> Any:
+    async def __call__(self, inquiry: Inquiry) -> Found:
         if inquiry.clues.outside:
             return {}
         with timed("index"):
             async with task_group() as group:
                 cuts = group.create_task(self._cuts_s(inquiry))
                 near = {name: group.create_task(_near(inquiry, track)) for name, track in self.lines.items()}
-        return {"cuts_s": cuts.result()} | {
+        hits = {
             name: await LineRetriever(track).retrieve(inquiry, near[name].result())
             for name, track in self.lines.items()
         }
+        return cast(Found, {"cuts_s": cuts.result()} | hits)
 
     async def _cuts_s(self, inquiry: Inquiry) -> list[float]:
         """Only an instant is widened, and so only an instant needs them."""

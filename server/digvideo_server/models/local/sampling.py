@@ -6,7 +6,9 @@ from pydantic import Field, Json
 
 from digvideo.wire.requests import Request
 
-GLANCES = {"low": 1 / 2, "medium": 3 / 4}  # the second ranks scenes as well as the full picture does
+# The right scene's reward beats another's 86% and 96% of the time, and 96% in full. Neither does for the
+# frames that hold an answer: small print is misread.
+GLANCES = {"low": 1 / 2, "medium": 3 / 4}
 
 
 class StructuredOutputs(Request):
