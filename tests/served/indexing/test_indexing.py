@@ -51,7 +51,7 @@ def test_a_caller_with_a_short_deadline_gets_there_by_trying_again(client, demo,
     video = client.upload(twin)
     for _ in range(60):
         with suppress(DeadlineExceeded):
-            assert client.add(video, timeout_s=2).scenes == demo.scenes
+            assert client.add(video, use="pictures", timeout_s=2).scenes == demo.scenes
             return
     pytest.fail("it never finished")
 

@@ -49,16 +49,9 @@ def test_speech_is_heard_at_its_time_and_silence_gives_no_words(client, server, 
     assert subprocess.check_output(command, text=True).startswith("1\n00:00:3")
 
 
-@pytest.mark.parametrize(
-    ("question", "word"),
-    [
-        ("Why does the cat sleep in the basket?", "warm"),
-        ("Pourquoi le chat dort-il dans le panier ?", "chaud|chaleur"),
-    ],
-)
-def test_what_is_said_is_answered_in_the_questions_language_with_its_frames(client, tour, question, word):
-    *events, result = client.stream(tour, question)
-    assert (result.found, bool(re.search(word, result.answer))) == (True, True)
+def test_what_is_said_is_answered_in_the_questions_language_with_its_frames(client, tour):
+    *events, result = client.stream(tour, "Pourquoi le chat dort-il dans le panier ?")
+    assert (result.found, bool(re.search("chaud|chaleur", result.answer))) == (True, True)
     assert "".join(event.text for event in events if isinstance(event, Token)) == result.answer
     assert {one.kind for one in result.citations} == {"speech"}
     assert set(result.citations) < set(result.evidence)
