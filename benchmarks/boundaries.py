@@ -24,4 +24,4 @@ def matched(found_s, wanted_s):
 
 def boundary_f1(bench, path, baseline_scenes):
     found_s, wanted_s = unsplit_boundaries(bench, path), [scene.start_s for scene in baseline_scenes[1:]]
-    return 2 * matched(found_s, wanted_s) / (len(found_s) + len(wanted_s))
+    return 2 * matched(found_s, wanted_s) / count if (count := len(found_s) + len(wanted_s)) else 1
