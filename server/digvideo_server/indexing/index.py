@@ -51,8 +51,10 @@ class Index:
 
     async def prepare(self) -> None:
         """Have every r-frame at hand."""
-        kept = self.kept.has(self.r_frames_s, self.r_frame_pixels) if self.kept else False
-        await self.r_frames(np.delete(np.arange(len(self.r_frames_s)), np.flatnonzero(kept)).tolist())
+        scenes = np.arange(len(self.r_frames_s))
+        if self.kept:
+            scenes = scenes[~self.kept.has(self.r_frames_s, self.r_frame_pixels)]
+        await self.r_frames(scenes.tolist())
 
     async def r_frames(self, scenes: Sequence[int]) -> list[bytes]:
         """Each r-frame is decoded when it is first needed, and then kept."""

@@ -90,7 +90,8 @@ def news_in(answer: str, question: str) -> str:
 
 def sources_of(answer: str, question: str, passages: Sequence[str]) -> list[int]:
     """Those with most of its news and, if some of these have all its names and numbers, only those."""
-    shares = [share_backed(news_in(answer, question), passage) for passage in passages]
+    news = news_in(answer, question)
+    shares = [share_backed(news, passage) for passage in passages]
     fullest = [n for n, share in enumerate(shares) if share >= _OF_THE_FULLEST * max(shares)]
     return [n for n in fullest if is_backed(answer, f"{question} {passages[n]}", wholly=False)] or fullest
 
